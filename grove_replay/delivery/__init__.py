@@ -1,0 +1,1 @@
+"""Traces to a destination: OTLP encoding, HTTP, the archive, read-back and the checkpoint store."""

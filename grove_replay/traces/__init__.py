@@ -1,0 +1,1 @@
+"""Runs to traces: placing sub-agents, building spans, and deciding what text they carry."""

@@ -1,0 +1,1 @@
+"""Traces to something a person reads."""
