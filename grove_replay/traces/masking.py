@@ -1,0 +1,262 @@
+"""Replace secrets in text with `[REDACTED:<kind>]`.
+
+Each text is read once, by an automaton made of every shape's short hint. Only the shapes whose hint was
+seen then look at it closely.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from typing import Any
+from urllib.parse import quote
+
+import orjson
+import re2
+
+from grove_replay.traces.secret_names import Suspicion, is_secret, suspicion_of
+from grove_replay.traces.secret_search import LOOKAHEAD, Shape, Span, engine_options, secret_spans
+from grove_replay.traces.secret_shapes import NAMED_VALUE, SHAPES
+
+_CUSTOM = "custom"
+_OWN_CREDENTIAL = "credential"
+_KINDS = frozenset(kind.encode() for kind in (_CUSTOM, _OWN_CREDENTIAL, *(shape.kind for shape in SHAPES)))
+_MASK = re.compile(rb"\[REDACTED:([a-z0-9-]{1,30})\]")
+
+# Anything shorter would mask ordinary words.
+_SHORTEST_LITERAL = 8
+# A mask can uncover a secret that was glued to the one it replaces, so masked text is read again. Two
+# passes settle real text; the cap keeps the time linear on any other.
+_MAX_PASSES = 6
+
+
+class PatternError(ValueError):
+    """A pattern from the user does not compile."""
+
+
+class Masker:
+    """Masks the built-in shapes, extra `patterns` and exact `literals`, and counts the masks in `count`.
+
+    A secret that fully matches a pattern in `allow` stays, unless it is one of the literals.
+    """
+
+    def __init__(
+        self, *, patterns: Sequence[str] = (), allow: Sequence[str] = (), literals: Sequence[str] = ()
+    ) -> None:
+        self.count = 0
+        self._patterns = [_compile_user_pattern(pattern) for pattern in patterns]
+        self._allowed = [_compile_user_pattern(pattern) for pattern in allow]
+        spellings = sorted(
+            {
+                form
+                for literal in literals
+                if len(literal) >= _SHORTEST_LITERAL
+                for form in _spellings(literal)
+            }
+        )
+        self._shapes = (*map(_literal_shape, spellings), *SHAPES)
+        self._hinted_shapes = _hint_scanner(tuple(shape.hint for shape in self._shapes)).Match
+        self._lookahead = max([LOOKAHEAD, *map(len, spellings)])
+
+    def mask(self, text: str, limit: int | None = None) -> str:
+        """Return `text` with its secrets masked, or `text` itself if it has none.
+
+        With `limit`, the result is good for its first `limit` characters and for whether there are more.
+        The caller must cut it there.
+        """
+        if limit is not None and len(text) > limit + 2 * self._lookahead:
+            return self._mask_start(text, limit)
+        data = text.encode()
+        hinted = self._hinted_shapes(data)
+        if not hinted and not self._patterns:
+            return text
+        masked = self._mask_until_settled(data, hinted)
+        return text if masked is data else masked.decode(errors="replace")
+
+    def mask_json(self, value: Any, encoded: bytes) -> Any:
+        """Return a masked copy of decoded JSON, or `value` itself if it has no secret.
+
+        `encoded` is `orjson.dumps(value)`.
+        """
+        # A user's pattern is written for plain text and may not match its JSON encoding.
+        if not self._patterns and not self._hinted_shapes(encoded):
+            return value
+        count = self.count
+        masked = self._mask_node(value, b"")
+        return value if self.count == count else masked
+
+    def _mask_start(self, text: str, limit: int) -> str:
+        # Nothing bounds how far a user's pattern has to read before it matches.
+        if self._patterns:
+            data = text.encode()
+            if any(pattern.search(data) for pattern in self._patterns):
+                return self.mask(text)
+        count = self.count
+        window = limit + 2 * self._lookahead
+        while True:
+            masked = self.mask(text[:window])
+            if window >= len(text) or len(masked) > limit + self._lookahead:
+                return text if self.count == count else masked
+            # Masks made the text shorter, so the cut now falls too near to what has not been read.
+            self.count = count
+            window *= 2
+
+    def _mask_until_settled(self, data: bytes, hinted: list[int] | None) -> bytes:
+        for _ in range(_MAX_PASSES):
+            secrets = self._find_secrets(data, hinted)
+            if not secrets:
+                break
+            self.count += len(secrets)
+            data = _replace(data, secrets)
+            hinted = self._hinted_shapes(data)
+        return data
+
+    def _find_secrets(self, data: bytes, hinted: list[int] | None) -> list[tuple[Span, str]]:
+        shapes = [self._shapes[index] for index in sorted(hinted or ())]
+        found = [(span, shape.kind) for shape in shapes for span in shape.find(data)]
+        found += [(span, _CUSTOM) for pattern in self._patterns for span in secret_spans(pattern, data)]
+        if not found:
+            return found
+        if self._allowed:
+            found = [
+                ((start, end), kind)
+                for (start, end), kind in found
+                if kind == _OWN_CREDENTIAL or not self._is_allowed(data[start:end])
+            ]
+        return list(_outside_masks(data, _merged(found)))
+
+    def _is_allowed(self, secret: bytes) -> bool:
+        return any(pattern.fullmatch(secret) for pattern in self._allowed)
+
+    def _mask_node(self, node: Any, name: bytes) -> Any:
+        # Plain loops, as a comprehension would take a second stack frame for each level.
+        if isinstance(node, dict):
+            members: dict[str, Any] = {}
+            for key, member in node.items():
+                member_name = _name_of_value(node, name) if key in ("value", "Value") else key.encode()
+                members[_unused_key(self.mask(key), members)] = self._mask_node(member, member_name)
+            return members
+        if isinstance(node, list):
+            items = []
+            item_name = name
+            for item in node:
+                items.append(self._mask_node(item, item_name))
+                item_name = item.encode() if isinstance(item, str) and _is_flag(item) else name
+            return items
+        if isinstance(node, str):
+            return self._mask_string(node, name)
+        if type(node) is int and suspicion_of(name) is Suspicion.PASSWORD:
+            masked = self._mask_string(str(node), name)
+            return node if masked == str(node) else masked
+        return node
+
+    def _mask_string(self, text: str, name: bytes) -> str:
+        count = self.count
+        if name.lower().endswith((b"authorization", b"cookie")):
+            # As a header line, the value meets the shapes that know its syntax.
+            header = "cookie: " if name.lower().endswith(b"cookie") else "authorization: "
+            masked = self.mask(header + text).removeprefix(header)
+        else:
+            masked = self.mask(text)
+        data = text.encode()
+        if not is_secret(data, suspicion_of(name)) or self._is_allowed(data) or _is_mask(masked):
+            return masked
+        self.count = count + 1
+        return f"[REDACTED:{NAMED_VALUE}]"
+
+
+@cache
+def _hint_scanner(hints: tuple[str, ...]) -> Any:
+    scanner = re2.Set.SearchSet(engine_options())
+    for hint in hints:
+        scanner.Add(hint.encode())
+    scanner.Compile()
+    return scanner
+
+
+def _compile_user_pattern(pattern: str) -> Any:
+    try:
+        return re2.compile(pattern.encode(), engine_options(unicode=True))
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+        raise PatternError(f"the pattern '{pattern}' is not a valid RE2 expression: {cause}") from error
+
+
+def _spellings(literal: str) -> set[bytes]:
+    # The environment can hand over bytes that are not UTF-8.
+    text = literal.encode(errors="replace").decode()
+    return {text.encode(), _json_escaped(text.encode()), quote(text, safe="").encode()}
+
+
+def _json_escaped(data: bytes) -> bytes:
+    return orjson.dumps(data.decode())[1:-1]
+
+
+def _literal_shape(literal: bytes) -> Shape:
+    starts = sorted({literal[:_SHORTEST_LITERAL], _json_escaped(literal)[:_SHORTEST_LITERAL]})
+    hint = "|".join("".join(f"\\x{byte:02x}" for byte in start) for start in starts)
+    return Shape(_OWN_CREDENTIAL, hint, partial(_occurrences, literal))
+
+
+def _occurrences(literal: bytes, data: bytes) -> Iterator[Span]:
+    end = 0
+    while (start := data.find(literal, end)) >= 0:
+        end = start + len(literal)
+        yield start, end
+
+
+def _merged(found: list[tuple[Span, str]]) -> list[tuple[Span, str]]:
+    """Join overlapping secrets under the kind of the one that starts first."""
+    merged: list[tuple[Span, str]] = []
+    for (start, end), kind in sorted(found, key=lambda secret: secret[0][0]):
+        if merged and start < merged[-1][0][1]:
+            (start, earlier_end), kind = merged.pop()
+            end = max(end, earlier_end)
+        merged.append(((start, end), kind))
+    return merged
+
+
+def _outside_masks(data: bytes, secrets: list[tuple[Span, str]]) -> Iterator[tuple[Span, str]]:
+    """Cut the masks already in the text out of each secret, which makes masking idempotent."""
+    masks = [mask.span() for mask in _MASK.finditer(data) if mask[1] in _KINDS]
+    for (start, end), kind in secrets:
+        index = bisect_right(masks, start, key=lambda mask: mask[1])
+        while index < len(masks) and masks[index][0] < end:
+            if start < masks[index][0]:
+                yield (start, masks[index][0]), kind
+            start = masks[index][1]
+            index += 1
+        if start < end:
+            yield (start, end), kind
+
+
+def _replace(data: bytes, secrets: list[tuple[Span, str]]) -> bytes:
+    pieces = []
+    position = 0
+    for (start, end), kind in secrets:
+        pieces += [data[position:start], f"[REDACTED:{kind}]".encode()]
+        position = end
+    return b"".join([*pieces, data[position:]])
+
+
+def _is_mask(text: str) -> bool:
+    return _MASK.fullmatch(text.encode()) is not None
+
+
+def _is_flag(argument: str) -> bool:
+    return argument.startswith("--") and "=" not in argument and " " not in argument
+
+
+def _name_of_value(pair: dict[str, Any], outer_name: bytes) -> bytes:
+    """In `{"name": "DB_PASSWORD", "value": …}` the name is a sibling."""
+    for key in ("name", "Name", "key", "Key"):
+        if isinstance(name := pair.get(key), str):
+            return name.encode()
+    return outer_name
+
+
+def _unused_key(key: str, members: dict[str, Any]) -> str:
+    """Two keys can mask alike, and neither value may be lost."""
+    while key in members:
+        key = f"{key}#{len(members)}"
+    return key

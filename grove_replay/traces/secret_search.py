@@ -1,0 +1,53 @@
+"""What the masker and the shapes share: a shape's interface, and RE2 over bytes."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+import re2
+
+Span = tuple[int, int]
+
+# A DFA that outgrows its memory falls back to a far slower NFA. This is a ceiling, not an allocation.
+MAX_DFA_MEMORY = 64 << 20
+
+# Whether a secret starts at some place must be decided within this many characters of it, so that the
+# start of a long text can be masked without reading the rest.
+LOOKAHEAD = 4096
+
+# Pattern parts that hold however often the text was escaped as JSON.
+QUOTE = r"""\\*["'`]"""
+BLANK = r"(?:[ \t]|\\+t)"
+NEWLINE = r"(?:[\r\n]|\\+[rn])"
+
+
+class Shape(NamedTuple):
+    """One way in which a secret is written."""
+
+    kind: str
+    # All hints share one automaton that reads every text, so a hint is short and seldom matches. It has to
+    # match wherever `find` yields, in the text and in its JSON encoding, which rules out `^` and `\b`.
+    hint: str
+    find: Callable[[bytes], Iterator[Span]]
+
+
+def engine_options(*, unicode: bool = False) -> Any:
+    options = re2.Options()
+    options.max_mem = MAX_DFA_MEMORY
+    options.log_errors = False
+    if not unicode:
+        options.encoding = re2.Options.Encoding.LATIN1
+    return options
+
+
+@cache
+def compiled(pattern: str) -> Any:
+    """Compile on first use: most runs never see most shapes."""
+    return re2.compile(pattern.encode(), engine_options())
+
+
+def secret_spans(regex: Any, data: bytes) -> Iterator[Span]:
+    """Yield the first group of each match, or the whole match if no group took part."""
+    groups = range(1, regex.groups + 1)
+    for match in regex.finditer(data):
+        yield next((span for span in map(match.span, groups) if span[0] >= 0), match.span())

@@ -1,0 +1,261 @@
+"""The shapes of secrets. Where two start at the same place, the one listed first names the mask."""
+
+from collections.abc import Callable, Iterator
+
+from grove_replay.traces import secret_blocks, secret_names
+from grove_replay.traces.secret_search import BLANK, NEWLINE, QUOTE, Shape, Span, compiled, secret_spans
+from grove_replay.traces.secret_values import is_literal, is_placeholder, looks_random
+
+NAMED_VALUE = "secret"
+
+# A word also starts after a JSON escape, a percent escape or a terminal colour.
+_WORD_START = r"(?:\b|_|\\[nrtbf]|\\u[0-9a-fA-F]{4}|%[0-9A-Fa-f]{2}|\[[0-9;]{0,12}[mK])"
+_ALNUM = "[A-Za-z0-9]"
+_HEX = "[0-9a-fA-F]"
+_BASE64 = "[A-Za-z0-9+/=]"
+_URL_SAFE = r"[\w-]"
+_DOTTED = r"[\w-]*(?:\.[\w-]+)*"
+_ARGUMENT = r"""(?:\\*"([^"\n]*[^"\\\n])|'([^'\n]+)|([^\s"'`\\-][^\s"'`\\]*))"""
+_SAME_COMMAND = r"(?:[^\n|;&]|\\\n){0,200}?"
+_HEADER_VALUE = rf"(?:{QUOTE}\]?)?{BLANK}*(?:[:=]|=>|,){BLANK}*\[?(?:{QUOTE})?"
+_SECRET_WORD = r"(?i:pass(?:word|wd|phrase)|secret|token|(?:api|access|secret)[_-]?key)"
+
+
+def _in_context(kind: str, hint: str, pattern: str, accept: Callable[[bytes], bool] = is_literal) -> Shape:
+    """A secret that is the first group of `pattern` to take part in a match."""
+
+    def find(data: bytes) -> Iterator[Span]:
+        return (span for span in secret_spans(compiled(pattern), data) if accept(data[span[0] : span[1]]))
+
+    return Shape(kind, hint, find)
+
+
+def _token(kind: str, prefix: str, rest: str) -> Shape:
+    """A token whose prefix leaves no doubt, even in the middle of a word."""
+    return _in_context(kind, prefix, f"(?:{prefix}){rest}")
+
+
+def _word(kind: str, prefix: str, rest: str) -> Shape:
+    """A token whose prefix also occurs in names or base64, so it has to start a word and look random."""
+    return _in_context(kind, prefix, f"{_WORD_START}((?:{prefix}){rest})", _is_generated)
+
+
+def _is_generated(value: bytes) -> bool:
+    return looks_random(value[4:]) and not is_placeholder(value)
+
+
+def _is_not_a_word(value: bytes) -> bool:
+    return is_literal(value) and (looks_random(value) or any(map(value.__contains__, b"0123456789=")))
+
+
+def _is_header_credential(value: bytes) -> bool:
+    return len(value) >= 6 and _is_not_a_word(value)
+
+
+def _is_cookie(value: bytes) -> bool:
+    return is_literal(value.partition(b"=")[2].partition(b";")[0]) or looks_random(value)
+
+
+def _is_url_password(value: bytes) -> bool:
+    port = value.partition(b"/")
+    return is_literal(value) and not (port[1] and (port[0].isdigit() or is_placeholder(port[0])))
+
+
+def _is_named_credential(value: bytes) -> bool:
+    return secret_names.is_secret(value, secret_names.Suspicion.CREDENTIAL)
+
+
+def _is_password(value: bytes) -> bool:
+    return secret_names.is_secret(value, secret_names.Suspicion.PASSWORD)
+
+
+_PRIVATE_KEYS = (
+    Shape("private-key", "PRIVATE KEY|Private-Lines", secret_blocks.after_begin_line),
+    Shape("private-key", "PRIVATE KEY", secret_blocks.before_end_line),
+    # A whole block in base64, as kubeconfig files and Kubernetes secrets hold it.
+    _in_context(
+        "private-key",
+        "LS0tLS1",
+        f"LS0tLS1CRUdJTiB(?:SU0EgUFJJ|QUklWQVRF|FQyBQUklW|PUEVOU1NI|FTkNSWVBU){_BASE64}+",
+    ),
+    _token("private-key", "AGE-SECRET-", "KEY-1[A-Z0-9]{50,}"),
+)
+
+_PROVIDER_TOKENS = (
+    # Model APIs and observability
+    _word("anthropic-key", "sk-ant-", f"{_URL_SAFE}{{16,}}"),
+    _word("langfuse-key", "sk-lf-", f"{_URL_SAFE}{{16,}}"),
+    _word("openrouter-key", "sk-or-", f"{_URL_SAFE}{{20,}}"),
+    _word("openai-key", "sk-(?:proj|svcacct|admin)-", f"{_URL_SAFE}{{20,}}"),
+    _word("api-key", "sk-", f"{_URL_SAFE}{{20,}}"),
+    _word("huggingface-token", "hf_", f"{_ALNUM}{{30,}}"),
+    _token("groq-key", "gsk_", f"{_ALNUM}{{40,}}"),
+    _word("xai-key", "xai-", f"{_ALNUM}{{40,}}"),
+    _token("perplexity-key", "pplx-", f"{_ALNUM}{{40,}}"),
+    _word("replicate-token", "r8_", f"{_ALNUM}{{30,}}"),
+    _word("nvidia-key", "nvapi-", f"{_URL_SAFE}{{40,}}"),
+    _word("pinecone-key", "pcsk_", r"\w{40,}"),
+    _word("tavily-key", "tvly-", f"{_URL_SAFE}{{24,}}"),
+    _token("langsmith-key", "lsv2_", r"(?:pt|sk)_\w{30,}"),
+    _token("logfire-token", "pylf_", r"v\d_\w{30,}"),
+    _token("sentry-token", "sntry", r"[su]_[\w+/=]{40,}"),
+    _word("grafana-token", "glc_|glsa_", r"[\w+/=]{32,}"),
+    _token("new-relic-key", "NRAK-|NRII-", f"{_URL_SAFE}{{27,}}"),
+    # Clouds and hosting
+    _in_context("aws-access-key", "A[KSB]IA|ACCA", rf"{_WORD_START}((?:A[KSB]IA|ACCA)[A-Z0-9]{{16,}})"),
+    _word("aws-session-token", "IQoJb3|FwoGZX|FQoGZX", f"{_BASE64}{{100,}}"),
+    _word("aws-bedrock-key", "ABSK|bedrock-api-", rf"(?:key-)?{_BASE64}{{60,}}"),
+    _word("google-api-key", "AIza", f"{_URL_SAFE}{{30,}}"),
+    _token("google-oauth-token", r"ya29\.", rf"(?:c\.)?{_URL_SAFE}{{20}}{_DOTTED}"),
+    _word("google-oauth-token", "1//0", f"{_URL_SAFE}{{40,}}"),
+    _token("google-client-secret", "GOCSPX-", f"{_URL_SAFE}{{20,}}"),
+    _in_context("azure-client-secret", "Q~", r"[\w~.-]{3}\dQ~[\w~.-]{31,}"),
+    _word("alibaba-access-key", "LTAI", rf"{_ALNUM}{{12,20}}\b"),
+    _token("digitalocean-token", "do[opr]_v1_", f"{_HEX}{{40,}}"),
+    _word("databricks-token", "dapi", rf"{_HEX}{{32,}}(?:-\d)?"),
+    _word("heroku-key", "HRKU-", f"{_URL_SAFE}{{30,}}"),
+    _word("fly-token", "fm[12]_|fo1_", r"[\w+/=-]{40,}"),
+    _word("netlify-token", "nfp_", f"{_ALNUM}{{30,}}"),
+    _word("supabase-key", "sbp_|sb_secret_", f"{_URL_SAFE}{{24,}}"),
+    _word("planetscale-token", "pscale_", r"(?:tkn|pw|oauth)_[\w=.-]{30,}"),
+    _word("tailscale-key", "tskey-", f"{_URL_SAFE}{{20,}}"),
+    _word("pulumi-token", "pul-", f"{_HEX}{{40,}}"),
+    _in_context("terraform-token", r"\.atlasv1", rf"{_ALNUM}{{14}}\.atlasv1\.[\w=-]{{40,}}"),
+    _word("vault-token", r"hv[sbr]\.", f"{_URL_SAFE}{{20,}}"),
+    _word("doppler-token", r"dp\.(?:pt|st|sa|ct)\.", rf"(?:[\w-]{{1,35}}\.)?{_ALNUM}{{40,}}"),
+    _token("1password-token", "ops_eyJ", r"[\w+/=-]{40,}"),
+    # Git hosts and package registries
+    _token("github-token", "gh[pousr]_", rf"{_ALNUM}{{20}}\w*"),
+    _token("github-token", "github_pat_", r"\w{30,}"),
+    _word("gitlab-token", "gl(?:pat|dt|rt|ptt|cbt|ft|oas|soat|imt|agent)-", f"{_URL_SAFE}{{18}}{_DOTTED}"),
+    _word("atlassian-token", "AT[AC]TT|ATBB", r"[\w=-]{24,}"),
+    _word("npm-token", "npm_", f"{_ALNUM}{{30,}}"),
+    _token("pypi-token", "pypi-Ag", f"{_URL_SAFE}{{30,}}"),
+    _token("rubygems-key", "rubygems_", f"{_HEX}{{40,}}"),
+    _word("nuget-key", "oy2", "[a-z0-9]{43,}"),
+    _token("docker-token", "dckr_", f"[po]at_{_URL_SAFE}{{20,}}"),
+    _word("artifactory-token", "AKCp|cmVmdGtu", f"{_ALNUM}{{50,}}"),
+    _token("circleci-token", "CCIPAT_", r"\w{40,}"),
+    _word("sonar-token", "sq[upa]_", f"{_HEX}{{40,}}"),
+    # Chat, mail and work tools
+    _word("slack-token", r"xox[a-z][-.]|xapp-", f"{_URL_SAFE}{{10}}{_DOTTED}"),
+    _in_context("slack-webhook", r"slack\.com", r"hooks\.slack\.com\\*/[a-z]+\\*/((?:[\w-]|\\*/){20,})"),
+    _in_context(
+        "discord-webhook", "webhooks", r"discord(?:app)?\.com/api/(?:v\d+/)?webhooks/\d+/([\w-]{30,})"
+    ),
+    _in_context("telegram-token", ":AA", r"\d{6,12}:AA[\w-]{30,}"),
+    _token("sendgrid-key", r"SG\.", r"[\w-]{16,}\.[\w-]{16,}"),
+    _token("brevo-key", "xkeysib-", f"{_URL_SAFE}{{40,}}"),
+    _word("mailgun-key", "key-", "[0-9a-f]{32}\\b"),
+    _in_context("mailchimp-key", r"-us\d", r"[0-9a-f]{32}-us\d\d?"),
+    _in_context("twilio-key", "SK[0-9a-f]", rf"{_WORD_START}(SK[0-9a-f]{{32}})\b"),
+    _word("notion-token", "ntn_|secret_", f"{_ALNUM}{{40,}}"),
+    _token("linear-key", "lin_api_", f"{_ALNUM}{{30,}}"),
+    _word("figma-token", "figd_", f"{_URL_SAFE}{{30,}}"),
+    _token("postman-key", "PMAK-", f"{_URL_SAFE}{{40,}}"),
+    # Payment
+    _word("stripe-key", "[sr]k_(?:live|test|prod)_", f"{_ALNUM}{{10,}}"),
+    _word("webhook-secret", "whsec_", f"{_BASE64}{{20,}}"),
+    _token("shopify-token", "shp(?:at|ss|ca|pa)_", f"{_ALNUM}{{30,}}"),
+    _token("square-token", "sq0", rf"(?:atp|csp)-{_URL_SAFE}{{20,}}"),
+    _in_context("jwt", "eyJ", r"eyJ[\w-]{8,}\.(?:[\w-]{8,}|\.[\w-]{8,}|e30)(?:\.[\w-]+)*"),
+)
+
+_URLS_AND_HEADERS = (
+    _in_context(
+        "url-password",
+        r":(?:\\*/){2}[^\s:/]*:[^\s]*@",
+        r""":(?:\\*/){2}[^\s:/"'\\]*:([^\s/"\\]+|[^\s@"\\]+)@[\w\[${<%/-]""",
+        _is_url_password,
+    ),
+    _in_context("url-token", r"://[\w-]+@", r"://([\w-]{20,})@", _is_generated),
+    _in_context(
+        "authorization",
+        r"(?i:authorization)[\\\"'\] ]*[:=,]",
+        rf"(?i:authorization){_HEADER_VALUE}(?:[A-Za-z][\w-]{{1,15}}(?: +|%20))?([\w+/=.~:|%!*$-]+)",
+        _is_header_credential,
+    ),
+    _in_context(
+        "authorization",
+        "(?i:authorization):",
+        r"(?i:authorization: *(?:bearer|basic|token) +)([\w+/=.~-]{8,})(?:\\*[\"'\r\n]|\\[rn]|$)",
+    ),
+    _in_context(
+        "authorization", "(?i:bearer)[ %]", r"(?i:bearer)(?: +|%20)([\w+/=.~|-]{16,})", _is_generated
+    ),
+    _in_context(
+        "cookie",
+        r"(?i:cookie)[\\\"'\] ]*[:=,]|--cookie ",
+        rf"""(?:(?i:cookie){_HEADER_VALUE}|--cookie +(?:{QUOTE})?)([\w.%-]+=(?:[^\r\n"'`\\=]|=\\*"[^\s";]*"|=)+)""",
+        _is_cookie,
+    ),
+)
+
+_COMMANDS = (
+    _in_context(
+        "password",
+        "curl ",
+        rf"""curl\b{_SAME_COMMAND} (?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])(?:{QUOTE})?[^\s:"']*:([^\s"'`\\]+)""",
+    ),
+    _in_context("password", "mysql|mariadb", rf"(?:mysql|mariadb){_SAME_COMMAND} -p{_ARGUMENT}"),
+    _in_context("password", "sshpass ", rf"sshpass +-p *{_ARGUMENT}"),
+    _in_context("password", "redis-cli ", rf"redis-cli{_SAME_COMMAND} -a +{_ARGUMENT}"),
+    _in_context(
+        "password",
+        "(?:docker|podman|az|oc|registry) login|mongo",
+        rf"(?:(?:docker|podman|az|oc|registry) login|mongo(?:sh|dump|restore)? ){_SAME_COMMAND} -p +{_ARGUMENT}",
+    ),
+    _in_context(
+        NAMED_VALUE,
+        rf"-(?:{_SECRET_WORD}|pass) ",
+        rf"(?:^|[\s\"'`]|\\n)--?(?:[a-z]+-){{0,3}}(?:{_SECRET_WORD}|pass) +{_ARGUMENT}",
+        _is_not_a_word,
+    ),
+    _in_context("password", "--password ", rf"--password +{_ARGUMENT}", _is_password),
+    _in_context(
+        "password", "(?i:identified by|password) '", r"(?i:identified by|password) '([^'\s]+)'", _is_password
+    ),
+    # .netrc
+    _in_context(
+        "password",
+        rf"(?:\s|\\[nt])password{BLANK}",
+        rf"(?:machine|login){BLANK}+[^\s\\]+(?:{NEWLINE}+(?: *\d+(?:\t|→))?{BLANK}*|{BLANK}+)"
+        rf"password{BLANK}+([^\s\\\"]+)(?:{NEWLINE}|\\*\"|$)",
+    ),
+)
+
+_NAMED_VALUES = (
+    Shape(NAMED_VALUE, secret_names.CLEAR_NAME_HINT, secret_names.after_clear_name),
+    Shape(NAMED_VALUE, secret_names.VAGUE_NAME_HINT, secret_names.after_vague_name),
+    # <password>…</password>
+    _in_context(NAMED_VALUE, f"{_SECRET_WORD}>", rf"{_SECRET_WORD}>([^<>\s]+)</", _is_named_credential),
+    # `name: DB_PASSWORD` with a `value: …` beside or below it
+    _in_context(
+        NAMED_VALUE,
+        rf"{_SECRET_WORD}(?:[\s\\\"',\d→]|\\[nrt])+(?i:value)",
+        rf"{_SECRET_WORD}(?:[\s\\\"',\d→]|\\[nrt])+(?i:value)(?:{QUOTE})? ?[:=] *{_ARGUMENT}",
+        _is_named_credential,
+    ),
+    # setenv("API_KEY", "…")
+    _in_context(
+        NAMED_VALUE,
+        rf"{_SECRET_WORD}{QUOTE},",
+        rf"{_SECRET_WORD}{QUOTE}, ?{QUOTE}([^\s\"'`\\]+){QUOTE}",
+        _is_generated,
+    ),
+    # "the password is …", `ENV API_KEY …`, `aws configure set aws_secret_access_key …`
+    _in_context(
+        NAMED_VALUE,
+        rf"(?:{_SECRET_WORD}|(?i:api key)){BLANK}+(?:is:? )?(?:{QUOTE})?[\w+/-]{{12}}",
+        rf"(?:{_SECRET_WORD}|(?i:api key)){BLANK}+(?:is:? )?(?:{QUOTE})?([\w+/-]{{16,}}{_DOTTED}=*)",
+        _is_generated,
+    ),
+    _in_context(
+        "password",
+        "(?i:password) is",
+        rf"(?i:password) is:? (?:{QUOTE})?([^\s\"'`\\]{{5,}}[^\s\"'`\\.,])",
+        _is_not_a_word,
+    ),
+)
+
+SHAPES = (*_PRIVATE_KEYS, *_PROVIDER_TOKENS, *_URLS_AND_HEADERS, *_COMMANDS, *_NAMED_VALUES)
