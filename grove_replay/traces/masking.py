@@ -133,7 +133,7 @@ class Masker:
         if isinstance(node, dict):
             members: dict[str, Any] = {}
             for key, member in node.items():
-                member_name = _name_of_value(node, name) if key in ("value", "Value") else key.encode()
+                member_name = _name_of_member(node, key, name)
                 members[_unused_key(self.mask(key), members)] = self._mask_node(member, member_name)
             return members
         if isinstance(node, list):
@@ -247,12 +247,14 @@ def _is_flag(argument: str) -> bool:
     return argument.startswith("--") and "=" not in argument and " " not in argument
 
 
-def _name_of_value(pair: dict[str, Any], outer_name: bytes) -> bytes:
-    """In `{"name": "DB_PASSWORD", "value": …}` the name is a sibling."""
-    for key in ("name", "Name", "key", "Key"):
-        if isinstance(name := pair.get(key), str):
-            return name.encode()
-    return outer_name
+def _name_of_member(members: dict[str, Any], key: str, outer_name: bytes) -> bytes:
+    """The name that says whether a member is secret is not always its key."""
+    if key in ("value", "Value"):
+        labels = (members.get(label) for label in ("name", "Name", "key", "Key"))
+        return next((label.encode() for label in labels if isinstance(label, str)), outer_name)
+    name = key.encode()
+    is_collected = outer_name.lower().endswith((b"secrets", b"credentials", b"passwords", b"keys"))
+    return b"secrets" if is_collected and not suspicion_of(name) else name
 
 
 def _unused_key(key: str, members: dict[str, Any]) -> str:

@@ -7,7 +7,7 @@ between them: line numbers, file names, diff markers, string quotes or escaped n
 import re
 from collections.abc import Iterator
 
-from grove_replay.traces.secret_search import LOOKAHEAD, Span, compiled
+from grove_replay.traces.secret_search import LOOKAHEAD, NEXT_LINE, Span, compiled
 
 # Room for a line prefix with a long path, and before the body for headers such as `DEK-Info`.
 _MAX_GAP = 200
@@ -16,11 +16,7 @@ _MAX_HEADERS = 600
 _LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{3,5}"
 # An escape is consumed first, so that the `n` of `\n` does not open a run.
 _RUN = re.compile(rb"\\+[nrt]|((?:[A-Za-z0-9+/=]|\\+/){16,}+)")
-_SHORT_BODY = re.compile(rb"(?:\s|\\+[nr])*+([A-Za-z0-9+/=]{4,}+)(?:\s|\\+[nr])*+(?:-{3,5} ?END|\Z)")
-_LAST_LINE = re.compile(
-    rb"(?:[\r\n]|\\+[nr])++(?:[^\s\\]*[:-]\d+[:-]| *\d+(?:\xe2\x86\x92|\t|\\+t|[:|]))?[-> \t]*+"
-    rb"[A-Za-z0-9+/=]++(?=[\r\n\\\"']|\Z)"
-)
+_SHORT_LINE = NEXT_LINE + r"""([A-Za-z0-9+/=]+)(?:[\r\n"']|\\+[rn"]|$)"""
 _LINE_END = re.compile(rb"(?:\s|\\++[nr])++\Z")
 _STOP = re.compile(rb"(--- ?END )|--- ?BEGIN |\[REDACTED:private-key\]")
 
@@ -53,19 +49,23 @@ def before_end_line(data: bytes) -> Iterator[Span]:
 
 
 def _body_from(data: bytes, position: int) -> Span | None:
-    if short := _SHORT_BODY.match(data, position, position + _MAX_GAP + LOOKAHEAD):
-        return short.span(1)
     run = _next_run(data, position, _MAX_HEADERS)
     if run is None:
-        return None
+        return _short_line(data, position)
     start, end = run
     while run := _next_run(data, end, _MAX_GAP):
         end = run[1]
     stop = _STOP.search(data, end, end + _MAX_GAP)
     if stop and stop[1]:
         return start, _before_line_end(data, end, len(data[end : stop.start()].rstrip(b"-")) + end)
-    last_line = _LAST_LINE.match(data, end, end + _MAX_GAP)
-    return start, last_line.end() if last_line else end
+    last_line = _short_line(data, end)
+    return start, last_line[1] if last_line else end
+
+
+def _short_line(data: bytes, position: int) -> Span | None:
+    """Match the next line if it is all base64: the end of a body, or a line cut short."""
+    line = compiled(_SHORT_LINE).match(data[position : position + _MAX_GAP])
+    return (position + line.start(1), position + line.end(1)) if line else None
 
 
 def _next_run(data: bytes, position: int, gap: int) -> Span | None:

@@ -5,8 +5,14 @@ from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 
-from grove_replay.traces.secret_search import BLANK, QUOTE, Span, compiled
-from grove_replay.traces.secret_values import JUDGED_BYTES, is_placeholder, looks_random, words
+from grove_replay.traces.secret_search import BLANK, NEXT_LINE, QUOTE, Span, compiled
+from grove_replay.traces.secret_values import (
+    JUDGED_BYTES,
+    is_placeholder,
+    looks_random,
+    mixes_letters_and_digits,
+    words,
+)
 
 
 class Suspicion(IntEnum):
@@ -20,18 +26,28 @@ class Suspicion(IntEnum):
     PASSWORD = 5  # people choose these, so even a short word
 
 
-_PASSWORD = r"pass(?:word|wd|phrase|code)|[_.-]pass|pwd|[_.-]pw"
+_PASSWORD = r"(?:(?i:pass(?:words?|wd|phrase|code)|[_.-]pass|pwd|[_.-]pw)|[\"' ]pass|[a-z]Pass)"
+_SETTING = r"(?:SECRET|TOKEN|KEY|CREDENTIALS?)"
 _CREDENTIAL = (
-    r"secret|token|credentials?|(?:api|access|secret|private|account|master|signing|encryption)[_-]?key"
+    r"(?i:secret|token|credentials?|(?:api|access|secret|private|account|master|signing|encryption)[_ -]?key)"
 )
-_ASSIGNS = rf"(?:{QUOTE}\]?|\*\*)?{BLANK}*(?:[:=]|\?=)"
-_CLEAR_NAME = rf"(?i:{_PASSWORD}|{_CREDENTIAL}|passwords|[\"' ]pass)"
-_VAGUE_NAME = r"(?i:(?:passw|secret|token|key|cred)[\w-]*|auth|_pat|salt|[?&]sig|signature)"
-_LONG_VALUE = r"[\w+/.~-]{12}"
+_VAGUE_NAME = r"(?i:(?:passw|secret|token|key|cred)[\w-]*|auth|pass|_pat|salt|[?&]sig|signature|comb-team)"
+_ASSIGNS = rf"(?:{QUOTE}\]?|\*\*)?{BLANK}*\??[:=]"
+_GAP = rf"[=>]?(?:\*\*)?{BLANK}*"
+# Code assigns to these names all the time, so the hint already passes over `token = self.token`.
+_NOT_AN_EXPRESSION = rf"(?:[bru]?{QUOTE}[^\s,)]|[A-Za-z_]*[^A-Za-z_.,;:=()\[{{}} ]|[A-Za-z_]+(?: [=|#]|$))"
+# Asking for a length would say it better, but counting multiplies the states of the automaton.
+_SCRAMBLED_VALUE = rf"\[?(?:{QUOTE})?[\w+/.:%~-]*(?:[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z][A-Z])"
 
-# Each matches from inside a name up to its separator or a little beyond.
-CLEAR_NAME_HINT = rf"{_CLEAR_NAME}{_ASSIGNS}"
-VAGUE_NAME_HINT = rf"{_VAGUE_NAME}{_ASSIGNS}[=>]?{BLANK}*\[?(?:{QUOTE})?{_LONG_VALUE}"
+# Matches from inside a name up to its separator or a little beyond.
+ASSIGNMENT_HINT = "|".join(
+    (
+        rf"(?:{_PASSWORD}|{_SETTING})\d?{_ASSIGNS}",
+        rf"{_CREDENTIAL}{_ASSIGNS}{_GAP}{_NOT_AN_EXPRESSION}",
+        rf"{_VAGUE_NAME}{_ASSIGNS}{_GAP}{_SCRAMBLED_VALUE}",
+    )
+)
+COLLECTION_HINT = rf"(?i:secrets|credentials|passwords|api[_-]?keys){_ASSIGNS} *[\[{{]"
 
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _MAX_NAME = 80
@@ -40,7 +56,7 @@ _CREDENTIAL_ENDING = re.compile(
     rb"(?:secret|(?:api|access|secret|private|account|master|signing|encryption)key"
     rb"|(?:access|refresh|auth|api|bearer|bot|session|private|security)token)\Z"
 )
-_HINTING_WORD = re.compile(rb"passw|secret|token|key|cred|(?:auth|pat|salt)\Z")
+_HINTING_WORD = re.compile(rb"passw|secret|token|key|cred|(?:auth|pat|salt|signature|honeycombteam)\Z")
 # A name with one of these is about a secret, or about another sense of "key" or "token".
 _ABOUT_A_SECRET = frozenset(
     b"id ids file path dir name names url uri arn type hash digest sha count fingerprint ref env var header "
@@ -60,25 +76,32 @@ _KEYWORDS = frozenset(
 )
 
 _SEPARATOR = re.compile(
-    rb"""(?P<name>[\w.-]*+)(?:\\*+["'`]\]?|\*\*)?
+    rb"""(?P<name>[\w.-]*+(?:[ ](?i:key))?)(?:\\*+["'`]\]?|\*\*)?
     (?P<separator>(?:[ \t]|\\++t)*+(?::[ ]?&?[A-Za-z][\w.\[\]|' ]{1,30}[ ]=(?=[ ])|:-|:?=>?=?=?|\?=|:(?!:))
     (?:\*\*[ ])?(?:[ \t]|\\++t)*+)
-    (?P<block>[|>][-+]?(?:\r?\n|\\++n)(?:[ ]*\d+(?:\t|\xe2\x86\x92))?[ ]++)?(?:\[[ ]?(?=\\*["']))?""",
+    (?:\[[ ]?(?=\\*["']))?""",
     re.VERBOSE,
 )
-_QUOTED = re.compile(
-    rb"""[bru@]?(\\*+(?:\"\"\"|'''|["'`]))(.*?)(?:(?<!\\)\1|(?P<unclosed>\r?$))""", re.MULTILINE
-)
+_BLOCK_SCALAR = rf"[|>][-+]?{NEXT_LINE}"
+_QUOTED = re.compile(rb"""[bru@]?((\\*+["'`])(?:\2\2)?)(?P<value>.*?)(?:(?<!\\)\1|\r?$)""", re.MULTILINE)
+_LISTED = re.compile(rb"""["']([\w+/=.~-]{16,})\\*["'](?! ?:)""")
+_PHRASE = re.compile(rb"""[^\s"'`\\]++(?: [^\s"'`\\#]++)*+""")
 _BARE = re.compile(rb"""(?:[^\s"'`\\\x1b]|\\++(?![nrt"'\s]|u001b)|["'`](?=\w))++""")
-_FIELD = re.compile(rb"""[^\s"'`\\&;<>]++""")
-_AFTER_STRING = re.compile(rb"[\s]|[),;+.\]}]+(?:\s|\Z|\\n)|[+.,][$\w.()]+(?:[+.,)]|\Z)|\\+n|[,:]\Z")
+_QUERY_FIELD = re.compile(rb"""[^\s"'`\\&<>]++""")
+_CONNECTION_FIELD = re.compile(rb"""[^\s"'`\\;]++""")
+# In `input("Password: ") or "x"` the quote after the name closes a string, and code follows it.
+_AFTER_STRING = re.compile(rb"\s|[),;:+.\]}]+(?:\s|\Z|\\n)|[+.,][$A-Za-z_.()]{1,30}(?:[+.,]\Z|\)|\Z)|\\+n")
 _EXPRESSION = re.compile(
     rb"[-!&*@(\[\]{:]*+([A-Za-z_$][\w$]*+(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*+)*+)([(\[<{]|[!?]?(?:[,;)\]}]|\Z))"
 )
 _ENDS_LINE = re.compile(rb"[ \t]*+(?:[\r\n#]|\\+[rn]|\\*[\"']|\Z)")
-_PATH = re.compile(rb"(?:~|\.\.?)?/[a-z.][\w.-]*(?:/[\w.@-]*)+|\./[\w.-]+|https?://.*")
+_NEVER_IN_CODE = re.compile(rb"[#@^~]|\w[!$?]\w|[A-Za-z]\d[A-Za-z]\w?\d|[a-z]\d[A-Z][A-Z]|\W\d[A-Za-z]{2}")
+_HOLDERS_OF_SETTINGS = (b"process", b"os", b"env", b"self", b"this", b"settings", b"config", b"var")
+_PATH = re.compile(rb"(?:~|\.\.?)?/(?:Users|[a-z._-]+)(?:/[\w.@-]*)+|\./[\w.-]+|https?://.*")
 _HASH_OR_UUID = re.compile(rb"(?:\w{1,12}[-_:])?[0-9a-fA-F-]+")
 _OPAQUE = re.compile(rb"[\w+/=.~%:-]{16,}")
+_SIZED_TYPE = re.compile(rb"(?i)(?:u?int|float|[iuf])(?:8|16|32|64|128)(?:array)?|(?:base|sha|utf)\d+")
+_QUALIFIER = re.compile(rb"(?i)(?:api|access|secret|private|auth|license) \Z")
 _VARIABLE_NAME = re.compile(rb"[A-Z]+(?:_[A-Z]+)+")
 
 
@@ -100,7 +123,7 @@ def suspicion_of(name: bytes) -> Suspicion:
         return Suspicion.CREDENTIAL if name.isupper() else Suspicion.TOKEN
     if joined in (b"key", b"keys", b"sig", b"signature"):
         return Suspicion.KEY
-    return Suspicion.HINTED if _HINTING_WORD.search(joined) or last == b"signature" else Suspicion.NONE
+    return Suspicion.HINTED if _HINTING_WORD.search(joined) else Suspicion.NONE
 
 
 def is_secret(value: bytes, suspicion: Suspicion) -> bool:
@@ -124,32 +147,33 @@ def is_secret(value: bytes, suspicion: Suspicion) -> bool:
         is_phrase = suspicion >= Suspicion.CREDENTIAL and not names_a_secret
         return is_phrase or looks_random(max(value.split(), key=len))
     if suspicion is Suspicion.TOKEN:
-        return looks_random(value) or (len(value) >= 8 and _mixes_letters_and_digits(value))
+        return looks_random(value) or (len(value) >= 8 and mixes_letters_and_digits(value))
     return True
 
 
-def after_clear_name(data: bytes) -> Iterator[Span]:
-    return _assigned_values(data, CLEAR_NAME_HINT)
-
-
-def after_vague_name(data: bytes) -> Iterator[Span]:
-    return _assigned_values(data, VAGUE_NAME_HINT)
-
-
-def _assigned_values(data: bytes, hint: str) -> Iterator[Span]:
+def assigned_values(data: bytes) -> Iterator[Span]:
+    hint = compiled(ASSIGNMENT_HINT)
     position = 0
-    while hit := compiled(hint).search(data, position):
+    while hit := hint.search(data, position):
         # Some hints open with the character before the name.
-        inside_name = hit.start() + 1
-        assignment = _SEPARATOR.match(data, inside_name, hit.end() + JUDGED_BYTES)
+        position = hit.start() + 1
+        assignment = _SEPARATOR.match(data, position, hit.end() + JUDGED_BYTES)
         if assignment is None:
             position = hit.end()
             continue
         position = assignment.end()
         name, before = _name_ending_at(data, assignment.end("name"))
-        if span := _value(data, position, name, before, assignment["separator"], bool(assignment["block"])):
+        if span := _value(data, position, name, before, assignment["separator"]):
             position = span[1]
             yield span
+
+
+def collected_values(data: bytes) -> Iterator[Span]:
+    """Find the random strings in `secrets = {…}` and `api_keys: […]`."""
+    for collection in compiled(rf"{COLLECTION_HINT}[^\]}}]*").finditer(data):
+        for item in _LISTED.finditer(data, *collection.span()):
+            if is_secret(item[1], Suspicion.HINTED):
+                yield item.span(1)
 
 
 def _name_ending_at(data: bytes, end: int) -> tuple[bytes, bytes]:
@@ -159,36 +183,46 @@ def _name_ending_at(data: bytes, end: int) -> tuple[bytes, bytes]:
     name = window[len(before) :]
     if before.endswith(b"\\") and name[:1] in b"nrt":
         return name[1:], b"\n"
+    if qualifier := _QUALIFIER.search(before[-8:]):
+        return qualifier[0] + name, b" "
     return name, before[-1:]
 
 
-def _value(
-    data: bytes, start: int, name: bytes, before: bytes, separator: bytes, in_block: bool
-) -> Span | None:
+def _value(data: bytes, start: int, name: bytes, before: bytes, separator: bytes) -> Span | None:
     suspicion = suspicion_of(name)
-    if not suspicion:
+    # After a slash stands the name of a file, as in grep's `/etc/passwd:root`.
+    if not suspicion or (before == b"/" and separator == b":"):
         return None
     horizon = start + JUDGED_BYTES
     if quoted := _QUOTED.match(data, start, horizon):
-        if _AFTER_STRING.match(quoted[2]) or not is_secret(quoted[2], suspicion):
+        if _AFTER_STRING.match(quoted["value"]) or not is_secret(quoted["value"], suspicion):
             return None
-        return (_QUOTED.match(data, start) or quoted).span(2)
+        return (_QUOTED.match(data, start) or quoted).span("value")
+    if data[start : start + 1] in b"|>" and (block := compiled(_BLOCK_SCALAR).match(data, start, horizon)):
+        return _bare_value(data, block.end(), _PHRASE, suspicion, is_data=True)
+    if before in (b"?", b"&") and separator == b"=":
+        return _bare_value(data, start, _QUERY_FIELD, max(suspicion, Suspicion.HINTED), is_data=True)
+    if before == b";" and separator == b"=":
+        return _bare_value(data, start, _CONNECTION_FIELD, suspicion, is_data=True)
+    is_setting = name.isupper() and separator in (b"=", b": ", b":-")
+    reader = _PHRASE if is_setting and name.endswith(b"PASSPHRASE") else _BARE
+    span = _bare_value(data, start, reader, suspicion, is_data=is_setting or name.startswith(b"--"))
+    if span and before in (b"(", b"{", b"["):
+        return start, start + len(data[start : span[1]].rstrip(b")}]"))
+    return span
 
-    in_field_list = before in (b"?", b"&", b";") and separator == b"="
-    reader = _FIELD if in_field_list else _BARE
-    bare = reader.match(data, start, horizon)
-    if bare is None:
+
+def _bare_value(
+    data: bytes, start: int, reader: re.Pattern[bytes], suspicion: Suspicion, *, is_data: bool
+) -> Span | None:
+    bare = reader.match(data, start, start + JUDGED_BYTES)
+    if bare is None or _is_code(data, bare, suspicion, is_data):
         return None
-    value = bare[0].rstrip(b",;")
-    is_setting = name.lstrip(b"-").isupper() and separator in (b"=", b": ", b":-")
-    is_data = in_field_list or in_block or is_setting or name.startswith(b"--")
-    if _is_code(data, bare, suspicion, is_data):
-        return None
-    if before in (b"(", b"{", b"[") or suspicion <= Suspicion.HINTED:
-        value = value.rstrip(b")}].")
+    value = bare[0].rstrip(b",;)}]." if suspicion <= Suspicion.HINTED else b",;")
     if not is_secret(value, suspicion):
         return None
-    return start, start + len(value) if bare.end() < horizon else (reader.match(data, start) or bare).end()
+    whole = reader.match(data, start) or bare
+    return start, whole.end() if whole.end() > bare.end() else start + len(value)
 
 
 def _is_code(data: bytes, bare: re.Match[bytes], suspicion: Suspicion, is_data: bool) -> bool:
@@ -198,17 +232,25 @@ def _is_code(data: bytes, bare: re.Match[bytes], suspicion: Suspicion, is_data: 
     if expression is None:
         if value.rstrip(b",;)}").isdigit():
             return suspicion is not Suspicion.PASSWORD and not looks_random(value)
-        return not any(map(bytes.isalnum, words(value))) or (not is_data and not _could_be_chosen(value))
+        return not words(value) or (not is_data and not _could_be_chosen(value))
     path, follower = expression.groups()
+    rest = value[expression.end() :]
     if looks_random(max(path.split(b"."), key=len)):
-        return follower == b"(" and path.isalpha()
-    parts = words(path)
+        return follower == b"(" and path.isalpha() and not looks_random(rest)
+    if rest.strip(b",;)]}") and _NEVER_IN_CODE.search(rest):
+        return False
     if follower in (b"(", b"[", b"<", b"{"):
-        rest = value[expression.end() :]
-        return not (_mixes_letters_and_digits(value) and (is_data or looks_random(rest)) and b'"' not in rest)
+        is_unfinished = bool(rest) and not rest.endswith(
+            (b")", b"]", b">", b"}", b",", b";", b"(", b"[", b"{")
+        )
+        stands_alone = is_data or data[bare.end() : bare.end() + 1] in b"\r\n"
+        return not (is_unfinished and stands_alone and mixes_letters_and_digits(value) and b"." not in value)
+    parts = words(path)
     if is_data:
-        return b"." in path and parts[0] in (b"process", b"os", b"env", b"self", b"settings", b"config")
-    if _mixes_letters_and_digits(path) and b"." not in path:
+        return b"." in path and any(part in _HOLDERS_OF_SETTINGS for part in parts[:1])
+    if _SIZED_TYPE.fullmatch(path):
+        return True
+    if mixes_letters_and_digits(path) and b"." not in path:
         return bool(follower) and not _SECRET_WORDS.isdisjoint(parts)
     if follower or b"." in path or not _SECRET_WORDS.isdisjoint(parts):
         return True
@@ -216,9 +258,4 @@ def _is_code(data: bytes, bare: re.Match[bytes], suspicion: Suspicion, is_data: 
 
 
 def _could_be_chosen(value: bytes) -> bool:
-    return _mixes_letters_and_digits(value) or value[:1].isalnum() or looks_random(value)
-
-
-def _mixes_letters_and_digits(value: bytes) -> bool:
-    without_digits = value.translate(None, b"0123456789")
-    return len(without_digits) < len(value) and without_digits.lower() != without_digits.upper()
+    return mixes_letters_and_digits(value) or value[:1].isalnum() or looks_random(value)

@@ -19,6 +19,8 @@ LOOKAHEAD = 4096
 QUOTE = r"""\\*["'`]"""
 BLANK = r"(?:[ \t]|\\+t)"
 NEWLINE = r"(?:[\r\n]|\\+[rn])"
+# A line break, then whatever a file read, grep or a diff puts before the next line, then its indentation.
+NEXT_LINE = rf"{NEWLINE}+(?:(?:[\w./-]*[:-])?\d+[:-]| *\d+(?:→|\t|\\+t|\|))?[-+>]?{BLANK}*"
 
 
 class Shape(NamedTuple):

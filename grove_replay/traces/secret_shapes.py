@@ -1,9 +1,19 @@
 """The shapes of secrets. Where two start at the same place, the one listed first names the mask."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from grove_replay.traces import secret_blocks, secret_names
-from grove_replay.traces.secret_search import BLANK, NEWLINE, QUOTE, Shape, Span, compiled, secret_spans
+from grove_replay.traces.secret_search import (
+    BLANK,
+    NEWLINE,
+    NEXT_LINE,
+    QUOTE,
+    Shape,
+    Span,
+    compiled,
+    secret_spans,
+)
 from grove_replay.traces.secret_values import is_literal, is_placeholder, looks_random
 
 NAMED_VALUE = "secret"
@@ -16,7 +26,10 @@ _BASE64 = "[A-Za-z0-9+/=]"
 _URL_SAFE = r"[\w-]"
 _DOTTED = r"[\w-]*(?:\.[\w-]+)*"
 _ARGUMENT = r"""(?:\\*"([^"\n]*[^"\\\n])|'([^'\n]+)|([^\s"'`\\-][^\s"'`\\]*))"""
-_SAME_COMMAND = r"(?:[^\n|;&]|\\\n){0,200}?"
+_SAME_COMMAND = rf"(?:[^\n|;&]|\\{NEWLINE}+){{0,200}}?"
+_SPACE = rf"(?:{NEXT_LINE}|{BLANK}+)"
+_COOKIES = r"""([\w.%-]+=(?:[^\r\n"'`\\=]|=\\*"[^\s";]*"|=)+)"""
+_LONG_RUN = re.compile(rb"[A-Za-z0-9]{24}")
 _HEADER_VALUE = rf"(?:{QUOTE}\]?)?{BLANK}*(?:[:=]|=>|,){BLANK}*\[?(?:{QUOTE})?"
 _SECRET_WORD = r"(?i:pass(?:word|wd|phrase)|secret|token|(?:api|access|secret)[_-]?key)"
 
@@ -37,11 +50,15 @@ def _token(kind: str, prefix: str, rest: str) -> Shape:
 
 def _word(kind: str, prefix: str, rest: str) -> Shape:
     """A token whose prefix also occurs in names or base64, so it has to start a word and look random."""
-    return _in_context(kind, prefix, f"{_WORD_START}((?:{prefix}){rest})", _is_generated)
+    return _in_context(kind, prefix, f"{_WORD_START}((?:{prefix}){rest})", _is_token)
 
 
 def _is_generated(value: bytes) -> bool:
-    return looks_random(value[4:]) and not is_placeholder(value)
+    return looks_random(value) and not is_placeholder(value)
+
+
+def _is_token(value: bytes) -> bool:
+    return bool(_LONG_RUN.search(value) or looks_random(value[4:])) and not is_placeholder(value)
 
 
 def _is_not_a_word(value: bytes) -> bool:
@@ -49,7 +66,7 @@ def _is_not_a_word(value: bytes) -> bool:
 
 
 def _is_header_credential(value: bytes) -> bool:
-    return len(value) >= 6 and _is_not_a_word(value)
+    return len(value) > 6 and not value.endswith(b"%20") and _is_not_a_word(value)
 
 
 def _is_cookie(value: bytes) -> bool:
@@ -83,19 +100,19 @@ _PRIVATE_KEYS = (
 
 _PROVIDER_TOKENS = (
     # Model APIs and observability
-    _word("anthropic-key", "sk-ant-", f"{_URL_SAFE}{{16,}}"),
-    _word("langfuse-key", "sk-lf-", f"{_URL_SAFE}{{16,}}"),
+    _token("anthropic-key", "sk-ant-", f"{_URL_SAFE}{{16,}}"),
+    _token("langfuse-key", "sk-lf-", f"{_URL_SAFE}{{16,}}"),
     _word("openrouter-key", "sk-or-", f"{_URL_SAFE}{{20,}}"),
-    _word("openai-key", "sk-(?:proj|svcacct|admin)-", f"{_URL_SAFE}{{20,}}"),
+    _token("openai-key", "sk-(?:proj|svcacct|admin)-", f"{_URL_SAFE}{{20,}}"),
     _word("api-key", "sk-", f"{_URL_SAFE}{{20,}}"),
     _word("huggingface-token", "hf_", f"{_ALNUM}{{30,}}"),
     _token("groq-key", "gsk_", f"{_ALNUM}{{40,}}"),
     _word("xai-key", "xai-", f"{_ALNUM}{{40,}}"),
     _token("perplexity-key", "pplx-", f"{_ALNUM}{{40,}}"),
     _word("replicate-token", "r8_", f"{_ALNUM}{{30,}}"),
-    _word("nvidia-key", "nvapi-", f"{_URL_SAFE}{{40,}}"),
+    _token("nvidia-key", "nvapi-", f"{_URL_SAFE}{{40,}}"),
     _word("pinecone-key", "pcsk_", r"\w{40,}"),
-    _word("tavily-key", "tvly-", f"{_URL_SAFE}{{24,}}"),
+    _token("tavily-key", "tvly-", f"{_URL_SAFE}{{24,}}"),
     _token("langsmith-key", "lsv2_", r"(?:pt|sk)_\w{30,}"),
     _token("logfire-token", "pylf_", r"v\d_\w{30,}"),
     _token("sentry-token", "sntry", r"[su]_[\w+/=]{40,}"),
@@ -113,12 +130,12 @@ _PROVIDER_TOKENS = (
     _word("alibaba-access-key", "LTAI", rf"{_ALNUM}{{12,20}}\b"),
     _token("digitalocean-token", "do[opr]_v1_", f"{_HEX}{{40,}}"),
     _word("databricks-token", "dapi", rf"{_HEX}{{32,}}(?:-\d)?"),
-    _word("heroku-key", "HRKU-", f"{_URL_SAFE}{{30,}}"),
+    _token("heroku-key", "HRKU-", f"{_URL_SAFE}{{30,}}"),
     _word("fly-token", "fm[12]_|fo1_", r"[\w+/=-]{40,}"),
     _word("netlify-token", "nfp_", f"{_ALNUM}{{30,}}"),
     _word("supabase-key", "sbp_|sb_secret_", f"{_URL_SAFE}{{24,}}"),
-    _word("planetscale-token", "pscale_", r"(?:tkn|pw|oauth)_[\w=.-]{30,}"),
-    _word("tailscale-key", "tskey-", f"{_URL_SAFE}{{20,}}"),
+    _token("planetscale-token", "pscale_", r"(?:tkn|pw|oauth)_[\w=.-]{30,}"),
+    _token("tailscale-key", "tskey-", f"{_URL_SAFE}{{20,}}"),
     _word("pulumi-token", "pul-", f"{_HEX}{{40,}}"),
     _in_context("terraform-token", r"\.atlasv1", rf"{_ALNUM}{{14}}\.atlasv1\.[\w=-]{{40,}}"),
     _word("vault-token", r"hv[sbr]\.", f"{_URL_SAFE}{{20,}}"),
@@ -127,7 +144,7 @@ _PROVIDER_TOKENS = (
     # Git hosts and package registries
     _token("github-token", "gh[pousr]_", rf"{_ALNUM}{{20}}\w*"),
     _token("github-token", "github_pat_", r"\w{30,}"),
-    _word("gitlab-token", "gl(?:pat|dt|rt|ptt|cbt|ft|oas|soat|imt|agent)-", f"{_URL_SAFE}{{18}}{_DOTTED}"),
+    _token("gitlab-token", "gl(?:pat|dt|rt|ptt|cbt|ft|oas|soat|imt|agent)-", f"{_URL_SAFE}{{18}}{_DOTTED}"),
     _word("atlassian-token", "AT[AC]TT|ATBB", r"[\w=-]{24,}"),
     _word("npm-token", "npm_", f"{_ALNUM}{{30,}}"),
     _token("pypi-token", "pypi-Ag", f"{_URL_SAFE}{{30,}}"),
@@ -138,10 +155,12 @@ _PROVIDER_TOKENS = (
     _token("circleci-token", "CCIPAT_", r"\w{40,}"),
     _word("sonar-token", "sq[upa]_", f"{_HEX}{{40,}}"),
     # Chat, mail and work tools
-    _word("slack-token", r"xox[a-z][-.]|xapp-", f"{_URL_SAFE}{{10}}{_DOTTED}"),
+    _token("slack-token", r"xox[a-z]-|xoxe\.xox[a-z]-|xapp-\d", f"{_URL_SAFE}{{10}}{_DOTTED}"),
+    # Its first part is a user's number in base64.
+    _word("discord-token", "[MNO][TDjz][AEIMQUYcgk][w-z0-5]", r"[\w-]{19,24}\.[\w-]{6}\.[\w-]{27,}"),
     _in_context("slack-webhook", r"slack\.com", r"hooks\.slack\.com\\*/[a-z]+\\*/((?:[\w-]|\\*/){20,})"),
     _in_context(
-        "discord-webhook", "webhooks", r"discord(?:app)?\.com/api/(?:v\d+/)?webhooks/\d+/([\w-]{30,})"
+        "discord-webhook", "webhooks", r"discord(?:app)?\.com/api/(?:v\d+/)?webhooks/\d+/([\w-]{20,})"
     ),
     _in_context("telegram-token", ":AA", r"\d{6,12}:AA[\w-]{30,}"),
     _token("sendgrid-key", r"SG\.", r"[\w-]{16,}\.[\w-]{16,}"),
@@ -155,7 +174,7 @@ _PROVIDER_TOKENS = (
     _token("postman-key", "PMAK-", f"{_URL_SAFE}{{40,}}"),
     # Payment
     _word("stripe-key", "[sr]k_(?:live|test|prod)_", f"{_ALNUM}{{10,}}"),
-    _word("webhook-secret", "whsec_", f"{_BASE64}{{20,}}"),
+    _token("webhook-secret", "whsec_", f"{_BASE64}{{20,}}"),
     _token("shopify-token", "shp(?:at|ss|ca|pa)_", f"{_ALNUM}{{30,}}"),
     _token("square-token", "sq0", rf"(?:atp|csp)-{_URL_SAFE}{{20,}}"),
     _in_context("jwt", "eyJ", r"eyJ[\w-]{8,}\.(?:[\w-]{8,}|\.[\w-]{8,}|e30)(?:\.[\w-]+)*"),
@@ -185,31 +204,40 @@ _URLS_AND_HEADERS = (
     ),
     _in_context(
         "cookie",
-        r"(?i:cookie)[\\\"'\] ]*[:=,]|--cookie ",
-        rf"""(?:(?i:cookie){_HEADER_VALUE}|--cookie +(?:{QUOTE})?)([\w.%-]+=(?:[^\r\n"'`\\=]|=\\*"[^\s";]*"|=)+)""",
+        r"(?i:cookie)[\\\"'\] ]*[:=,]|--cookie |curl ",
+        rf"(?:(?i:cookie){_HEADER_VALUE}|(?:--cookie|curl{_SAME_COMMAND} -b) +(?:{QUOTE})?){_COOKIES}",
         _is_cookie,
     ),
 )
 
+_TAKES_PASSWORD_AS_P = "(?:docker|podman|az|oc|registry) login|mongo(?:sh|dump|restore)"
 _COMMANDS = (
     _in_context(
         "password",
         "curl ",
-        rf"""curl\b{_SAME_COMMAND} (?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])(?:{QUOTE})?[^\s:"']*:([^\s"'`\\]+)""",
+        rf"curl{_SAME_COMMAND} (?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])(?:{QUOTE})?"
+        r"""[^\s:"']*:([^\s"'`\\]+)""",
     ),
     _in_context("password", "mysql|mariadb", rf"(?:mysql|mariadb){_SAME_COMMAND} -p{_ARGUMENT}"),
     _in_context("password", "sshpass ", rf"sshpass +-p *{_ARGUMENT}"),
     _in_context("password", "redis-cli ", rf"redis-cli{_SAME_COMMAND} -a +{_ARGUMENT}"),
     _in_context(
         "password",
-        "(?:docker|podman|az|oc|registry) login|mongo",
-        rf"(?:(?:docker|podman|az|oc|registry) login|mongo(?:sh|dump|restore)? ){_SAME_COMMAND} -p +{_ARGUMENT}",
+        _TAKES_PASSWORD_AS_P,
+        rf"(?:{_TAKES_PASSWORD_AS_P}){_SAME_COMMAND} -p +{_ARGUMENT}",
     ),
     _in_context(
         NAMED_VALUE,
-        rf"-(?:{_SECRET_WORD}|pass) ",
+        rf"-(?:{_SECRET_WORD}|pass) +(?:{QUOTE}|[A-Za-z]*[^A-Za-z ]|[A-Za-z]{{12}})",
         rf"(?:^|[\s\"'`]|\\n)--?(?:[a-z]+-){{0,3}}(?:{_SECRET_WORD}|pass) +{_ARGUMENT}",
         _is_not_a_word,
+    ),
+    # The same as a list of arguments.
+    _in_context(
+        NAMED_VALUE,
+        rf"-{_SECRET_WORD}{QUOTE},",
+        rf"--(?:[a-z]+-){{0,3}}{_SECRET_WORD}{QUOTE}, ?{QUOTE}([^\s\"'`\\-][^\s\"'`\\]*){QUOTE}",
+        _is_named_credential,
     ),
     _in_context("password", "--password ", rf"--password +{_ARGUMENT}", _is_password),
     _in_context(
@@ -218,28 +246,28 @@ _COMMANDS = (
     # .netrc
     _in_context(
         "password",
-        rf"(?:\s|\\[nt])password{BLANK}",
-        rf"(?:machine|login){BLANK}+[^\s\\]+(?:{NEWLINE}+(?: *\d+(?:\t|→))?{BLANK}*|{BLANK}+)"
-        rf"password{BLANK}+([^\s\\\"]+)(?:{NEWLINE}|\\*\"|$)",
+        rf"(?:machine|login){BLANK}+[^\s\\]+{_SPACE}password",
+        rf"(?:machine|login){BLANK}+[^\s\\]+{_SPACE}password{BLANK}+([^\s\\\"]+)(?:{NEWLINE}|\\*\"|$)",
     ),
 )
 
+_NAME_THEN_VALUE = rf"{_SECRET_WORD}(?:{QUOTE})?,?{_SPACE}?(?:{QUOTE})?(?i:value)"
 _NAMED_VALUES = (
-    Shape(NAMED_VALUE, secret_names.CLEAR_NAME_HINT, secret_names.after_clear_name),
-    Shape(NAMED_VALUE, secret_names.VAGUE_NAME_HINT, secret_names.after_vague_name),
+    Shape(NAMED_VALUE, secret_names.ASSIGNMENT_HINT, secret_names.assigned_values),
+    Shape(NAMED_VALUE, secret_names.COLLECTION_HINT, secret_names.collected_values),
     # <password>…</password>
     _in_context(NAMED_VALUE, f"{_SECRET_WORD}>", rf"{_SECRET_WORD}>([^<>\s]+)</", _is_named_credential),
     # `name: DB_PASSWORD` with a `value: …` beside or below it
     _in_context(
         NAMED_VALUE,
-        rf"{_SECRET_WORD}(?:[\s\\\"',\d→]|\\[nrt])+(?i:value)",
-        rf"{_SECRET_WORD}(?:[\s\\\"',\d→]|\\[nrt])+(?i:value)(?:{QUOTE})? ?[:=] *{_ARGUMENT}",
+        _NAME_THEN_VALUE,
+        rf"{_NAME_THEN_VALUE}(?:{QUOTE})? ?[:=] *{_ARGUMENT}",
         _is_named_credential,
     ),
     # setenv("API_KEY", "…")
     _in_context(
         NAMED_VALUE,
-        rf"{_SECRET_WORD}{QUOTE},",
+        rf"{_SECRET_WORD}{QUOTE}, ?{QUOTE}[^\s\"']{{12}}",
         rf"{_SECRET_WORD}{QUOTE}, ?{QUOTE}([^\s\"'`\\]+){QUOTE}",
         _is_generated,
     ),

@@ -6,17 +6,24 @@ import re
 JUDGED_BYTES = 256
 
 _PIECE = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
-_UNPRONOUNCEABLE = re.compile(rb"[b-df-hj-np-tv-xz]{7}|[B-DF-HJ-NP-TV-XZ]{8}|[0-9]{16}")
+# Of a word's length, with a vowel, and without a long run of consonants.
+_WORD = re.compile(rb"(?i)(?=.*[aeiouy])(?!.*[^aeiouy]{6})(?![^aeiouy]{5})[a-z]{2,17}")
+# Digits at three places in one word, or capitals in a bunch at two.
+_SCRAMBLED = re.compile(rb"\d(?:[A-Za-z]++\d++){2}[A-Za-z]|[a-z](?:[A-Z]{2}[A-Za-z\d]*?[a-z]){2}")
 _REFERENCE = re.compile(
     rb"""
-      \\*\$(?: \{[{A-Za-z_\#!].* | \(.* | \d | (?:env:)?[A-Z_][A-Z0-9_]*(?:[-/:.$\\].*)? | [a-z_]+(?:[A-Z][a-z]+)*(?:[.\[-].*)? )
-    | \{\{.* | \#?\{[\w.\[\]'"() !:]*\} | <[\w\ .:/|'-]+>\S{0,3} | <[A-Za-z_-]+ | <%.* | %\w+% | %(?:\(\w+\))?[-+\#.\d]*[a-z]
-    | \[(?i:redacted|masked|hidden|filtered).*
+      \\*\$(?: \{[{\w].* | \([\w/-]+(?:[\s)].*)? | \d | (?:env:)?[A-Za-z_]\w*(?:[-/:.$\[\\].*)? )  # shell
+    | \{\{.* | \#?\{[\w.\[\]'"() !:]*\} | \{[\w.]+[(\[]? | <%.*  # templates
+    | %\w+% | %(?:\(\w+\))?[-+\#.\d]*[a-z](?:[,:)].*)?  # format strings
+    | <[\w\ .:/|'-]+>\S{0,3} | <[A-Za-z_-]+ | \[(?i:redacted|masked|hidden|filtered).*  # documentation
     """,
     re.VERBOSE | re.DOTALL,
 )
+# What passes for a shell variable but reads like a password: `$ecr3t`.
+_NOT_A_VARIABLE = re.compile(rb"\$(?=\w*[a-z])\w*\d[A-Za-z]|\$\w*[a-z][A-Z]{2}[a-z]|\$[A-Za-z]+\d{2}")
 _ELIDED = re.compile(
-    rb"[\w.-]{0,16}?(?:\.\.\.|\xe2\x80[\xa6\xa2]|\*\*\*|(?i:xxxx)).{0,40}|[xX]+|[-*_.?#=|/ ]*"
+    rb"[\w.-]{0,16}?(?:\.\.\.|\xe2\x80\xa6|\*\*\*|xxxx|XXXX|[-_]xxx)[\w.*-]{0,80}"
+    rb"|[xX]+|(?:[-*_.?#=|/ ]|\xe2\x80\xa2)*"
 )
 _STAND_IN_WORDS = frozenset(
     b"your here example placeholder redacted dummy fake mock sample replace insert todo".split()
@@ -36,25 +43,37 @@ def looks_random(value: bytes) -> bool:
     if length < 12:
         return False
     if len(pieces) == 1:
-        return length >= 20 or bool(_UNPRONOUNCEABLE.search(value))
-    in_words = sum(len(piece) for piece in pieces if _is_word(piece))
-    return in_words < 0.7 * length or length < 3 * len(pieces)
-
-
-def _is_word(piece: bytes) -> bool:
-    if not 2 <= len(piece) <= 16 or piece.isdigit() or _UNPRONOUNCEABLE.search(piece):
-        return False
-    return len(piece.translate(None, b"aeiouyAEIOUY")) < len(piece)
+        return not _WORD.fullmatch(pieces[0])
+    if length < 3 * len(pieces) or _SCRAMBLED.search(value):
+        return True
+    rare_letters = len(value) - len(value.translate(None, b"jqxzJQXZ"))
+    if rare_letters >= max(3, length // 10):
+        return True
+    in_words = sum(len(piece) for piece in pieces if _WORD.fullmatch(piece))
+    return in_words < 0.75 * length
 
 
 def is_placeholder(value: bytes) -> bool:
     """Recognise `$VAR`, `<token>`, `{{ secret }}`, `sk-...`, `your-key-here` and their like."""
     value = value[:JUDGED_BYTES]
     if _REFERENCE.fullmatch(value):
-        return True
-    if _ELIDED.fullmatch(value) or not _STAND_IN_WORDS.isdisjoint(words(value)):
+        return not _NOT_A_VARIABLE.match(value) and not (value[:1] != b"[" and _is_noise(value))
+    if _ELIDED.fullmatch(value):
         return not looks_random(value.replace(b"xx", b"").replace(b"XX", b""))
-    return False
+    parts = words(value)
+    if _STAND_IN_WORDS.isdisjoint(parts) or any(map(bytes.isdigit, parts[-1:])):
+        return False
+    return not looks_random(value)
+
+
+def _is_noise(value: bytes) -> bool:
+    """A generated password can happen to open like a reference."""
+    return value[1:2] not in b"{(" and value.upper() != value != value.lower() and looks_random(value)
+
+
+def mixes_letters_and_digits(value: bytes) -> bool:
+    without_digits = value.translate(None, b"0123456789")
+    return len(without_digits) < len(value) and without_digits.lower() != without_digits.upper()
 
 
 def is_literal(value: bytes) -> bool:

@@ -1,0 +1,533 @@
+"""Secrets are masked in every form they take, and ordinary text is left alone.
+
+Fake secrets are put together at run time, so that no scanner flags this file.
+"""
+
+import base64
+import json
+import random
+import string
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grove_replay.traces.masking import Masker, PatternError
+from grove_replay.traces.secret_shapes import SHAPES
+
+ALNUM = string.ascii_letters + string.digits
+CAPITALS = string.ascii_uppercase + "234567"
+HEX = "0123456789abcdef"
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
+
+
+def made_up(length: int, alphabet: str = ALNUM, seed: int = 0) -> str:
+    return "".join(random.Random(f"{length} {seed}").choices(alphabet, k=length))
+
+
+def mask(text: str) -> str:
+    return Masker().mask(text)
+
+
+def mask_json(value: Any, masker: Masker | None = None) -> Any:
+    return (masker or Masker()).mask_json(value, orjson.dumps(value))
+
+
+UUID = "-".join(made_up(length, HEX, seed) for seed, length in enumerate((8, 4, 4, 4, 12)))
+GITHUB = "ghp_" + made_up(36)
+RANDOM = made_up(24)
+TOKENS = [
+    ("anthropic-key", "sk-ant-", f"api03-{made_up(93, ALNUM + '-_')}AA"),
+    ("langfuse-key", "sk-lf-", UUID),
+    ("openrouter-key", "sk-or-", "v1-" + made_up(64, HEX)),
+    ("openai-key", "sk-proj-", made_up(120, ALNUM + "-_")),
+    ("api-key", "sk-", made_up(48)),
+    ("huggingface-token", "hf_", made_up(34, string.ascii_letters)),
+    ("groq-key", "gsk_", made_up(52)),
+    ("xai-key", "xai-", made_up(80)),
+    ("perplexity-key", "pplx-", made_up(48)),
+    ("replicate-token", "r8_", made_up(37)),
+    ("nvidia-key", "nvapi-", made_up(64)),
+    ("pinecone-key", "pcsk_", made_up(70)),
+    ("tavily-key", "tvly-", made_up(32)),
+    ("langsmith-key", "lsv2_", f"pt_{made_up(32, HEX)}_{made_up(10, HEX)}"),
+    ("logfire-token", "pylf_", "v1_us_" + made_up(44)),
+    ("sentry-token", "sntryu_", made_up(64, HEX)),
+    ("grafana-token", "glsa_", f"{made_up(32)}_{made_up(8, HEX)}"),
+    ("new-relic-key", "NRAK-", made_up(27, CAPITALS)),
+    ("aws-access-key", "AKIA", made_up(16, CAPITALS)),
+    ("aws-access-key", "ASIA", made_up(16, CAPITALS)),
+    ("aws-session-token", "IQoJb3", made_up(400, ALNUM + "+/")),
+    ("aws-bedrock-key", "ABSK", made_up(128)),
+    ("google-api-key", "AIza", made_up(35)),
+    ("google-oauth-token", "ya29.", made_up(120)),
+    ("google-oauth-token", "1//0", made_up(98)),
+    ("google-client-secret", "GOCSPX-", made_up(28)),
+    ("azure-client-secret", "abc8Q~", made_up(34)),
+    ("alibaba-access-key", "LTAI", made_up(20)),
+    ("digitalocean-token", "dop_v1_", made_up(64, HEX)),
+    ("databricks-token", "dapi", made_up(32, HEX)),
+    ("heroku-key", "HRKU-", UUID),
+    ("fly-token", "fm2_", made_up(120)),
+    ("netlify-token", "nfp_", made_up(36)),
+    ("supabase-key", "sbp_", made_up(40, HEX)),
+    ("planetscale-token", "pscale_pw_", made_up(43)),
+    ("tailscale-key", "tskey-auth-", f"{made_up(12)}-{made_up(32)}"),
+    ("pulumi-token", "pul-", made_up(40, HEX)),
+    ("terraform-token", made_up(14), ".atlasv1." + made_up(67)),
+    ("vault-token", "hvs.", made_up(24)),
+    ("doppler-token", "dp.st.dev.", made_up(43)),
+    ("1password-token", "ops_eyJ", made_up(250)),
+    ("github-token", "ghp_", made_up(36)),
+    ("github-token", "ghs_", made_up(36)),
+    ("github-token", "github_pat_", f"{made_up(22)}_{made_up(59)}"),
+    ("gitlab-token", "glpat-", made_up(20)),
+    ("gitlab-token", "glrt-", f"{made_up(27)}.01.{made_up(9)}"),
+    ("atlassian-token", "ATATT3", made_up(186)),
+    ("npm-token", "npm_", made_up(36)),
+    ("pypi-token", "pypi-Ag", made_up(150)),
+    ("rubygems-key", "rubygems_", made_up(48, HEX)),
+    ("nuget-key", "oy2", made_up(43, CAPITALS.lower())),
+    ("docker-token", "dckr_pat_", made_up(27)),
+    ("artifactory-token", "AKCp", made_up(69)),
+    ("circleci-token", "CCIPAT_", made_up(63)),
+    ("sonar-token", "squ_", made_up(40, HEX)),
+    ("slack-token", "xoxb-", f"{made_up(12, string.digits)}-{made_up(13, string.digits)}-{made_up(24)}"),
+    ("telegram-token", "1234567890:AA", made_up(33)),
+    ("discord-token", "MTAx", f"{made_up(22)}.{made_up(6)}.{made_up(38)}"),
+    ("sendgrid-key", "SG.", f"{made_up(22)}.{made_up(43)}"),
+    ("brevo-key", "xkeysib-", made_up(64, HEX)),
+    ("mailgun-key", "key-", made_up(32, HEX)),
+    ("mailchimp-key", made_up(32, HEX), "-us14"),
+    ("twilio-key", "SK", made_up(32, HEX)),
+    ("notion-token", "ntn_", made_up(46)),
+    ("linear-key", "lin_api_", made_up(40)),
+    ("figma-token", "figd_", made_up(40)),
+    ("postman-key", "PMAK-", f"{made_up(24, HEX)}-{made_up(34, HEX)}"),
+    ("stripe-key", "sk_live_", made_up(24)),
+    ("webhook-secret", "whsec_", made_up(32)),
+    ("shopify-token", "shpat_", made_up(32, HEX)),
+    ("square-token", "sq0atp-", made_up(22)),
+    ("jwt", "eyJ", f"{made_up(33)}.eyJ{made_up(80)}.{made_up(43)}"),
+    ("private-key", "AGE-SECRET-", "KEY-1" + made_up(58, CAPITALS)),
+    ("private-key", "", base64.b64encode(f"-----BEGIN RSA PRIVATE {'KEY'}-----\n{RANDOM}".encode()).decode()),
+]
+# `§` stands for the secret.
+FORMS_FOR_ANY_PASSWORD = [
+    "DB_PASSWORD=§",
+    "export DB_PASSWORD='§'",
+    'DB_PASS="§" ./run',
+    "PGPASSWORD=§ psql -h db",
+    "MYSQL_PWD=§",
+    "    - POSTGRES_PASSWORD=§",
+    "  POSTGRES_PASSWORD: §",
+    "  password: §",
+    "  password: §  # rotated monthly",
+    "  password: |\n    §",
+    "password = §",
+    'password = "§"',
+    'password = """§"""',
+    'password: str = "§"',
+    'password := "§"',
+    "'password' => '§',",
+    'if password == "§":',
+    '{"user": "shop", "password": "§"}',
+    'config["password"] = "§"',
+    'connect(user="shop", password="§")',
+    "spring.datasource.password=§",
+    "**Password:** `§`",
+    "<password>§</password>",
+    "- name: DB_PASSWORD\n  value: §",
+    "Server=db;User Id=sa;Password=§;Encrypt=true",
+    "https://example.com/login?user=shop&password=§&next=1",
+    "postgres://shop:§@localhost/shop",
+    "redis://:§@cache:6379",
+    "https://me@example.com:§@example.com/",
+    "deploy --password=§ --force",
+    "deploy --password § --force",
+    "deploy --db-password '§'",
+    "mysql -u root -p§ shop",
+    "sshpass -p '§' ssh host",
+    "docker login -u shop -p § registry",
+    "redis-cli -h cache -a §",
+    "curl -s -u shop:§ https://example.com",
+    "curl https://example.com \\\n  --user 'shop:§'",
+    "CREATE USER shop IDENTIFIED BY '§';",
+    "ALTER ROLE shop WITH PASSWORD '§';",
+    "machine example.com login shop password §",
+    "machine example.com\n  login shop\n  password §",
+]
+FORMS_FOR_GENERATED_VALUES = [
+    "AWS_SECRET_ACCESS_KEY=§",
+    "aws_secret_access_key = §",
+    "aws configure set aws_secret_access_key §",
+    '"SecretAccessKey": "§",',
+    "SECRET_KEY_BASE=§",
+    "API_KEY_PROD=§",
+    "STRIPE_KEY=§",
+    "API_KEY\t=\t§",
+    "ENV API_KEY §",
+    "token: §",
+    "${API_TOKEN:-§}",
+    "const apiKey = `§`;",
+    'os.environ.setdefault("API_KEY", "§")',
+    '"api_keys": ["§"]',
+    '"auth": "§"',
+    "//registry.npmjs.org/:_authToken=§",
+    "client-key-data: §",
+    "AccountName=shop;AccountKey=§;EndpointSuffix=core.windows.net",
+    "https://example.com/a?sv=1&sig=§&se=2",
+    "https://example.com/a?key=§",
+    "https://example.com/a?access_token=§",
+    "https://§@example.com/shop.git",
+    "https://hooks.slack.com/services/§",
+    "https://discord.com/api/webhooks/1234/§",
+    "Authorization: Bearer §",
+    "authorization: §",
+    "Proxy-Authorization: Basic §",
+    "curl -H 'Authorization: token §' example.com",
+    '{"Authorization": "Bearer §"}',
+    'req.Header.Set("Authorization", "Bearer §")',
+    "OTEL_EXPORTER_OTLP_HEADERS=Authorization=Basic%20§",
+    "OTEL_EXPORTER_OTLP_HEADERS=x-honeycomb-team=§",
+    "X-Api-Key: §",
+    "PRIVATE-TOKEN: §",
+    "Bearer §",
+    "login --token §",
+    "The password is §.",
+    "My API key is §",
+]
+HARMLESS = [
+    "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+    f"session {UUID}",
+    f'{{"key": "{UUID}"}}',
+    f"cache_key = '{made_up(64, HEX)}'",
+    f"public_key: {made_up(44)}",
+    f"next_page_token={RANDOM}",
+    f'"integrity": "sha512-{made_up(86)}=="',
+    "max_tokens=4096",
+    "MAX_TOKENS=100000",
+    "password = request.form",
+    'password = request.form["password"]',
+    "password = getpass()",
+    "self.password = password",
+    "connect(user=user, password=password)",
+    "connect(password=pw, host=db1)",
+    "token: str",
+    "password: Optional[str] = None",
+    "password: string;",
+    "secret: Uint8Array",
+    "token = base64.b64encode(raw)",
+    "token := os.Getenv(name)",
+    "TOKEN=os.environ['TOKEN']",
+    "apiKey: process.env.OPENAI_API_KEY,",
+    'api_key_env = "OPENAI_API_KEY"',
+    'token = "identifier"',
+    "PASSWORD=$DB_PASSWORD",
+    'PASSWORD="${DB_PASSWORD}"',
+    "TOKEN=$(gh auth token)",
+    "token: ${{ secrets.GITHUB_TOKEN }}",
+    "password: {{ vault_password }}",
+    "API_KEY=<your key>",
+    "API_KEY=your-api-key-here",
+    "API_KEY=sk-...",
+    "GITHUB_TOKEN=ghp_" + "x" * 36,
+    "PASSWORD=",
+    "password: ********",
+    "PASSWORD_FILE=/run/secrets/db",
+    "PWD=/home/dev/shop",
+    "--- PASS: TestLogin2 (0.01s)",
+    "/etc/passwd:root:x:0:0",
+    'input("Password: ") or "none"',
+    '"token=" + token + "&a=1"',
+    'errors = {"password": "Password is required"}',
+    "password: the one that you chose",
+    "id-token: write",
+    'credentials: "include"',
+    "Authorization: Bearer $TOKEN",
+    'f"Authorization: Bearer {token}"',
+    "Authorization: Basic base64(user:token)",
+    "postgres://shop:${PASSWORD}@db/shop",
+    "http://localhost:3000/@vite/client",
+    "ssh://git@example.com:22/shop.git",
+    "task-management-system-overview-page",
+    "sk-learn-compatible-estimator-api",
+    "use --password to set one",
+    "mysql -u root -p shop",
+    "cookie = response.headers.get(name)",
+    f'if line == "-----BEGIN PRIVATE {"KEY"}-----":\n    return parse_private_key(line)',
+    f"-----BEGIN CERTIFICATE-----\n{made_up(64)}\n-----END CERTIFICATE-----",
+]
+
+
+def escaped(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def prefixed(prefix: str) -> Callable[[str], str]:
+    return lambda text: "\n".join(prefix.format(n) + line for n, line in enumerate(text.split("\n"), 8))
+
+
+WRAPPINGS: dict[str, Callable[[str], str]] = {
+    "plain": str,
+    "among lines": "café\n{}\nnext line".format,
+    "CRLF": lambda text: f"a\n{text}\nb".replace("\n", "\r\n"),
+    "escaped": lambda text: escaped(f"a\n{text}\nb"),
+    "escaped twice": lambda text: escaped(escaped(f"a\n{text}\nb")),
+    "arrow": prefixed("{:6}→"),
+    "tab": prefixed("{:6}\t"),
+    "escaped tab": lambda text: escaped(prefixed("{:6}\t")(text)),
+    "grep": prefixed("deploy/prod.env:{}:"),
+    "diff": prefixed("+"),
+}
+wrappings = pytest.mark.parametrize("wrap", WRAPPINGS.values(), ids=WRAPPINGS)
+
+
+@pytest.mark.parametrize(("kind", "prefix", "rest"), TOKENS, ids=[token[0] for token in TOKENS])
+def test_token(kind: str, prefix: str, rest: str) -> None:
+    """A provider's token is masked whole and by name, whatever stands around it."""
+    for form in ("§", "use §, then", '"a\\n§\\n"', "KEY=§", "\x1b[32m§\x1b[0m", "é§é"):
+        text, expected = form.replace("§", prefix + rest), form.replace("§", f"[REDACTED:{kind}]")
+        assert mask(text) == expected
+        assert mask_json([text]) == [expected]
+
+
+def test_every_kind_is_tested() -> None:
+    """A new provider's shape needs a row in `TOKENS`."""
+    by_context = {"secret", "password", "url-password", "url-token", "authorization", "cookie"}
+    webhooks = {"slack-webhook", "discord-webhook"}
+    assert {shape.kind for shape in SHAPES} == {kind for kind, _, _ in TOKENS} | by_context | webhooks
+
+
+def assert_only_secret_is_masked(form: str, secret: str) -> None:
+    for name, wrap in WRAPPINGS.items():
+        text = wrap(form.replace("§", secret))
+        before, after = wrap(form).split("§")
+        masked = mask(text)
+        assert masked.startswith(before + "[REDACTED:"), name
+        assert masked[len(before) :].partition("]")[2] == after, name
+        assert mask(masked) is masked, name
+        assert mask_json({"command": text}) == {"command": masked}, name
+
+
+@pytest.mark.parametrize("form", FORMS_FOR_ANY_PASSWORD)
+def test_password(form: str) -> None:
+    """A password is masked however weak it is, and its surroundings stay."""
+    for password in (RANDOM, "hunter2", "swordfish", "Tr0ub4dor!x", "pässwörd1", "83920174"):
+        assert_only_secret_is_masked(form, password)
+
+
+@pytest.mark.parametrize("form", FORMS_FOR_GENERATED_VALUES)
+def test_generated_value(form: str) -> None:
+    """A random value is masked by what stands before it."""
+    for seed in range(3):
+        assert_only_secret_is_masked(form, made_up(40, seed=seed))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("postgres://shop:p@ss:w0rd@host/db", "postgres://shop:[REDACTED:url-password]@host/db"),
+        ("amqp://shop:ab/cd+9@host", "amqp://shop:[REDACTED:url-password]@host"),
+        ('password = "correct horse battery"', 'password = "[REDACTED:secret]"'),
+        ("PASSPHRASE=correct horse battery\nA=1", "PASSPHRASE=[REDACTED:secret]\nA=1"),
+        ('password = "a\\"b c9" # x', 'password = "[REDACTED:secret]" # x'),
+        ("DB_PASSWORD=a(b;c&d#9 run", "DB_PASSWORD=[REDACTED:secret] run"),
+        ("DB_PASSWORD='$3cr3t'", "DB_PASSWORD='[REDACTED:secret]'"),
+        ("DB_PASSWORD=example123", "DB_PASSWORD=[REDACTED:secret]"),
+        (f'TOKEN="{RANDOM}', 'TOKEN="[REDACTED:secret]'),
+        (f"TOKEN={made_up(5000)} run", "TOKEN=[REDACTED:secret] run"),
+        (f"DD_APP_KEY={made_up(40, HEX)}", "DD_APP_KEY=[REDACTED:secret]"),
+        (f"token: {UUID}", "token: [REDACTED:secret]"),
+        (f"Cookie: theme=dark; sid={RANDOM}\nHost: a", "Cookie: [REDACTED:cookie]\nHost: a"),
+        (f"curl -b 'sid={RANDOM}' host", "curl -b '[REDACTED:cookie]' host"),
+        (f"Authorization: Bearer {GITHUB}", "Authorization: Bearer [REDACTED:github-token]"),
+    ],
+    ids=lambda text: text[:24],
+)
+def test_extent(text: str, expected: str) -> None:
+    """The mask covers all of an awkward secret and nothing else."""
+    assert mask(text) == expected
+
+
+@pytest.mark.parametrize("text", HARMLESS, ids=lambda text: text[:40])
+def test_harmless(text: str) -> None:
+    """Code, hashes and placeholders come back as the very same string."""
+    for name, wrap in WRAPPINGS.items():
+        wrapped = wrap(text)
+        assert mask(wrapped) == wrapped, name
+        assert mask(wrapped) is wrapped, name
+
+
+KEY_BODY = [*(made_up(64, ALNUM + "+/", seed) for seed in range(5)), made_up(10) + "=="]
+BEGIN, END = (f"-----{edge} RSA PRIVATE {'KEY'}-----" for edge in ("BEGIN", "END"))
+
+
+@wrappings
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [BEGIN, *KEY_BODY, END],
+        [BEGIN, *KEY_BODY],
+        [*KEY_BODY, END],
+        [BEGIN, KEY_BODY[0][:12]],
+        [BEGIN, "Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC," + made_up(32, HEX), "", *KEY_BODY, END],
+        [BEGIN, *KEY_BODY[:2], "[… 900 characters cut …]", *KEY_BODY[2:], END],
+        [" ".join([BEGIN, *KEY_BODY, END])],
+        [f'"{line}\\n" +' for line in (BEGIN, *KEY_BODY, END)],
+    ],
+    ids=["whole", "no end", "no begin", "barely begun", "encrypted", "cut inside", "one line", "in code"],
+)
+def test_private_key(lines: list[str], wrap: Callable[[str], str]) -> None:
+    """No line of a private key survives, and the text around the block does."""
+    masked = mask(wrap("\n".join(["It reads:", *lines, "That is all."])))
+    assert not any(line[:8] in masked for line in KEY_BODY)
+    assert masked.count("[REDACTED:private-key]") == 1
+    assert "It reads:" in masked
+    assert "That is all." in masked
+    assert mask(masked) is masked
+
+
+def test_count() -> None:
+    """Each mask counts once, even where several shapes match."""
+    masker = Masker()
+    masker.mask(masker.mask(f"TOKEN={GITHUB} and {GITHUB}"))
+    mask_json({"token": GITHUB}, masker)
+    assert masker.count == 3
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [
+        (r"acme-\d+", "é [REDACTED:custom] b"),
+        (r"acme-(\d+)", "é acme-[REDACTED:custom] b"),
+        (r"^.", "[REDACTED:custom] acme-12 b"),
+        (r"acme|[A-Z]+", "é [REDACTED:custom]-12 b"),
+        (r"z*", "é acme-12 b"),
+    ],
+)
+def test_extra_pattern(pattern: str, expected: str) -> None:
+    """An extra pattern masks its first group, else its whole match, and never a mask."""
+    masker = Masker(patterns=[pattern])
+    assert masker.mask("é acme-12 b") == expected
+    assert mask_json(["é acme-12 b"], masker) == [expected]
+
+
+@pytest.mark.parametrize("option", ["patterns", "allow"])
+def test_bad_pattern(option: str, capfd: pytest.CaptureFixture[str]) -> None:
+    """The error names the pattern and the cause, and RE2 logs nothing."""
+    with pytest.raises(PatternError, match=r"'acme-\(' .*missing \)"):
+        Masker(**{option: ["acme-("]})
+    assert capfd.readouterr().err == ""
+
+
+def test_allow() -> None:
+    """Only a secret that matches in full stays."""
+    masker = Masker(allow=["hunter2", "ghp_.*"])
+    assert masker.mask(f"PASSWORD=hunter2 TOKEN={GITHUB}") == f"PASSWORD=hunter2 TOKEN={GITHUB}"
+    assert masker.mask("PASSWORD=hunter22") == "PASSWORD=[REDACTED:secret]"
+    assert mask_json({"password": "hunter2"}, masker) == {"password": "hunter2"}
+
+
+@pytest.mark.parametrize("spelling", ['é"pl/ain word', 'é\\"pl/ain word', "%C3%A9%22pl%2Fain%20word"])
+def test_literals(spelling: str) -> None:
+    """Our own credentials are masked despite the allow-list, unless they are very short."""
+    masker = Masker(literals=['é"pl/ain word', "short"], allow=[".*"])
+    assert masker.mask(f"short{spelling}s") == "short[REDACTED:credential]s"
+    assert mask_json([spelling], masker) == ["[REDACTED:credential]"]
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ({"db": {"password": "swordfish", "port": 1}}, {"db": {"password": "[REDACTED:secret]", "port": 1}}),
+        ({"password": 83920174}, {"password": "[REDACTED:secret]"}),
+        ({"api_keys": [RANDOM]}, {"api_keys": ["[REDACTED:secret]"]}),
+        ({"api_keys": ["", RANDOM]}, {"api_keys": ["", "[REDACTED:secret]"]}),
+        ({"secrets": {"db": RANDOM}}, {"secrets": {"db": "[REDACTED:secret]"}}),
+        ({"API Key": RANDOM}, {"API Key": "[REDACTED:secret]"}),
+        ({"token": GITHUB}, {"token": "[REDACTED:github-token]"}),
+        ({"Authorization": f"Basic {RANDOM}"}, {"Authorization": "Basic [REDACTED:authorization]"}),
+        ({"Cookie": f"sid={RANDOM}"}, {"Cookie": "[REDACTED:cookie]"}),
+        ({"name": "DB_PASSWORD", "value": "abc1"}, {"name": "DB_PASSWORD", "value": "[REDACTED:secret]"}),
+        (["deploy", "--password", "abc1", "now"], ["deploy", "--password", "[REDACTED:secret]", "now"]),
+        ({GITHUB: 1, GITHUB + "a": 2}, {"[REDACTED:github-token]": 1, "[REDACTED:github-token]#1": 2}),
+    ],
+)
+def test_json(value: Any, expected: Any) -> None:
+    """Keys, strings and secret-named values are masked in a copy."""
+    encoded = orjson.dumps(value)
+    assert mask_json(value) == expected
+    assert orjson.dumps(value) == encoded
+    assert mask_json(expected) is expected
+
+
+@pytest.mark.parametrize(
+    "value",
+    [None, {"max_tokens": 4096}, {"password": {"type": "string"}}, {"token": "$TOKEN", "secret": True}],
+)
+def test_harmless_json(value: Any) -> None:
+    """JSON without a secret is not copied."""
+    assert mask_json(value) is value
+
+
+def test_deep_json() -> None:
+    """The deepest JSON that can be encoded does not exhaust the stack."""
+    value: Any = GITHUB
+    for level in range(254):
+        value = [value] if level % 2 else {"a": value}
+    assert GITHUB.encode() not in orjson.dumps(mask_json(value))
+
+
+def test_limit_reads_only_the_start() -> None:
+    """Secrets far beyond the limit are not even counted."""
+    masker = Masker()
+    text = "word " * 100_000 + GITHUB
+    assert masker.mask(text, 100) is text
+    assert masker.count == 0
+
+
+def test_limit_with_a_long_extra_pattern() -> None:
+    """A user's pattern matches however far beyond the limit it ends."""
+    masker = Masker(patterns=["<vault>.*</vault>"])
+    assert masker.mask(f"<vault>{'a ' * 20_000}</vault>", 100) == "[REDACTED:custom]"
+
+
+FRAGMENTS = st.sampled_from(
+    [
+        *(prefix + rest for _, prefix, rest in TOKENS[::6]),
+        *(form.replace("§", RANDOM) for form in FORMS_FOR_ANY_PASSWORD + FORMS_FOR_GENERATED_VALUES),
+        *HARMLESS[::4],
+        *(BEGIN, END, KEY_BODY[0], "password", "token", "://", "[REDACTED:secret]", "\\n"),
+        *"\n\n\n   \t\"'\\=:@é🙂",
+    ]
+)
+TEXTS = st.lists(FRAGMENTS, max_size=12).map("".join)
+
+
+@seeded
+@given(TEXTS)
+def test_idempotent(text: str) -> None:
+    """Masked text has nothing left to mask."""
+    masked = mask(text)
+    assert mask(masked) is masked
+
+
+@seeded
+@given(TEXTS)
+def test_json_leaves_are_masked_like_text(text: str) -> None:
+    """The scan of the encoding misses nothing that a scan of the string finds."""
+    assert mask_json([text]) == [mask(text)]
+
+
+@settings(seeded, max_examples=40)
+@given(
+    st.lists(TEXTS | st.sampled_from([GITHUB + "a" * 9000, "word " * 900]), max_size=8), st.integers(0, 3000)
+)
+def test_limit(parts: list[str], limit: int) -> None:
+    """The limit changes neither the start of the result nor whether there is more."""
+    text = "\n".join(parts * 6)
+    assert Masker().mask(text, limit)[: limit + 1] == mask(text)[: limit + 1]
