@@ -68,6 +68,7 @@ TOKENS = [
     ("google-client-secret", "GOCSPX-", made_up(28)),
     ("azure-client-secret", "abc8Q~", made_up(34)),
     ("alibaba-access-key", "LTAI", made_up(20)),
+    ("cloudflare-token", "cfut_", made_up(48)),
     ("digitalocean-token", "dop_v1_", made_up(64, HEX)),
     ("databricks-token", "dapi", made_up(32, HEX)),
     ("heroku-key", "HRKU-", UUID),
@@ -122,6 +123,10 @@ FORMS_FOR_ANY_PASSWORD = [
     'DB_PASS="§" ./run',
     "PGPASSWORD=§ psql -h db",
     "MYSQL_PWD=§",
+    "PASS=§",
+    "define('DB_PASSWORD', '§');",
+    "shop:§@tcp(db:3306)/shop",
+    '["deploy", "--password", "§"]',
     "    - POSTGRES_PASSWORD=§",
     "  POSTGRES_PASSWORD: §",
     "  password: §",
@@ -168,6 +173,9 @@ FORMS_FOR_GENERATED_VALUES = [
     "SECRET_KEY_BASE=§",
     "API_KEY_PROD=§",
     "STRIPE_KEY=§",
+    "AWS Secret Access Key [None]: §",
+    'const clientSecret =\n  "§";',
+    "https://example.com/?next=%2Fa%3Ftoken%3D§%26b",
     "API_KEY\t=\t§",
     "ENV API_KEY §",
     "token: §",
@@ -240,6 +248,9 @@ HARMLESS = [
     "PASSWORD_FILE=/run/secrets/db",
     "PWD=/home/dev/shop",
     "--- PASS: TestLogin2 (0.01s)",
+    "token, value = next_word(value)",
+    "def seek(self, cookie, whence=0):",
+    "authorization = base64.decodebytes(header)",
     "/etc/passwd:root:x:0:0",
     'input("Password: ") or "none"',
     '"token=" + token + "&a=1"',
@@ -298,8 +309,8 @@ def test_token(kind: str, prefix: str, rest: str) -> None:
 def test_every_kind_is_tested() -> None:
     """A new provider's shape needs a row in `TOKENS`."""
     by_context = {"secret", "password", "url-password", "url-token", "authorization", "cookie"}
-    webhooks = {"slack-webhook", "discord-webhook"}
-    assert {shape.kind for shape in SHAPES} == {kind for kind, _, _ in TOKENS} | by_context | webhooks
+    by_context |= {"aws-secret-key", "slack-webhook", "discord-webhook"}
+    assert {shape.kind for shape in SHAPES} == {kind for kind, _, _ in TOKENS} | by_context
 
 
 def assert_only_secret_is_masked(form: str, secret: str) -> None:
@@ -341,6 +352,9 @@ def test_generated_value(form: str) -> None:
         (f'TOKEN="{RANDOM}', 'TOKEN="[REDACTED:secret]'),
         (f"TOKEN={made_up(5000)} run", "TOKEN=[REDACTED:secret] run"),
         (f"DD_APP_KEY={made_up(40, HEX)}", "DD_APP_KEY=[REDACTED:secret]"),
+        (f"AKIA{made_up(16, CAPITALS)},{made_up(40)}", "[REDACTED:aws-access-key],[REDACTED:aws-secret-key]"),
+        (f'Digest nc=1, response="{made_up(32, HEX)}"', 'Digest nc=1, response="[REDACTED:authorization]"'),
+        ('DB_PASSWORD="my password is long"', 'DB_PASSWORD="[REDACTED:secret]"'),
         (f"token: {UUID}", "token: [REDACTED:secret]"),
         (f"Cookie: theme=dark; sid={RANDOM}\nHost: a", "Cookie: [REDACTED:cookie]\nHost: a"),
         (f"curl -b 'sid={RANDOM}' host", "curl -b '[REDACTED:cookie]' host"),
@@ -389,6 +403,14 @@ def test_private_key(lines: list[str], wrap: Callable[[str], str]) -> None:
     assert "It reads:" in masked
     assert "That is all." in masked
     assert mask(masked) is masked
+
+
+@pytest.mark.parametrize("alphabet", [ALNUM, HEX, string.ascii_letters, ALNUM + "+/", ALNUM + "-_"], ids=len)
+def test_any_generated_value(alphabet: str) -> None:
+    """Telling random values from names does not depend on a lucky draw."""
+    for seed in range(100):
+        secret = made_up(40, alphabet, seed)
+        assert secret[:8] not in mask(f'token: {secret}\nSTRIPE_KEY="{secret}"\nBearer {secret}')
 
 
 def test_count() -> None:

@@ -150,14 +150,20 @@ class Masker:
             return node if masked == str(node) else masked
         return node
 
+    def _mask_header_value(self, text: str, name: bytes) -> str:
+        # As a header line, the value meets the shapes that know its syntax.
+        header = name + b": "
+        line = header + text.encode()
+        found = self._find_secrets(line, self._hinted_shapes(line))
+        secrets = [(span, kind) for span, kind in found if span[0] >= len(header)]
+        self.count += len(secrets)
+        return _replace(line, secrets)[len(header) :].decode(errors="replace")
+
     def _mask_string(self, text: str, name: bytes) -> str:
         count = self.count
+        masked = self.mask(text)
         if name.lower().endswith((b"authorization", b"cookie")):
-            # As a header line, the value meets the shapes that know its syntax.
-            header = "cookie: " if name.lower().endswith(b"cookie") else "authorization: "
-            masked = self.mask(header + text).removeprefix(header)
-        else:
-            masked = self.mask(text)
+            masked = self._mask_header_value(masked, name)
         data = text.encode()
         if not is_secret(data, suspicion_of(name)) or self._is_allowed(data) or _is_mask(masked):
             return masked

@@ -14,8 +14,8 @@ _MAX_GAP = 200
 _MAX_HEADERS = 600
 
 _LABEL = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{3,5}"
-# An escape is consumed first, so that the `n` of `\n` does not open a run.
-_RUN = re.compile(rb"\\+[nrt]|((?:[A-Za-z0-9+/=]|\\+/){16,}+)")
+# An escape is consumed whole, so that the `n` of `\n` does not open a run.
+_RUN = re.compile(rb"((?:[A-Za-z0-9+/=]|\\++/){16,}+)|\\++[nrt]?")
 _SHORT_LINE = NEXT_LINE + r"""([A-Za-z0-9+/=]+)(?:[\r\n"']|\\+[rn"]|$)"""
 _LINE_END = re.compile(rb"(?:\s|\\++[nr])++\Z")
 _STOP = re.compile(rb"(--- ?END )|--- ?BEGIN |\[REDACTED:private-key\]")

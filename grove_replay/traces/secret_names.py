@@ -26,6 +26,7 @@ class Suspicion(IntEnum):
     PASSWORD = 5  # people choose these, so even a short word
 
 
+# Names, for the hint. `suspicion_of` has the last word on them.
 _PASSWORD = r"(?:(?i:pass(?:words?|wd|phrase|code)|[_.-]pass|pwd|[_.-]pw)|[\"' ]pass|[a-z]Pass)"
 _SETTING = r"(?:SECRET|TOKEN|KEY|CREDENTIALS?)"
 _CREDENTIAL = (
@@ -42,7 +43,7 @@ _SCRAMBLED_VALUE = rf"\[?(?:{QUOTE})?[\w+/.:%~-]*(?:[A-Za-z]\d|\d[A-Za-z]|[a-z][
 # Matches from inside a name up to its separator or a little beyond.
 ASSIGNMENT_HINT = "|".join(
     (
-        rf"(?:{_PASSWORD}|{_SETTING})\d?{_ASSIGNS}",
+        rf"(?:{_PASSWORD}|{_SETTING})\d?{_ASSIGNS}|PASS=",
         rf"{_CREDENTIAL}{_ASSIGNS}{_GAP}{_NOT_AN_EXPRESSION}",
         rf"{_VAGUE_NAME}{_ASSIGNS}{_GAP}{_SCRAMBLED_VALUE}",
     )
@@ -75,6 +76,7 @@ _KEYWORDS = frozenset(
     b"same-origin".split()
 )
 
+# The rest of a name, then `=`, `:`, `=>`, `:=`, `==`, `:-` or a type annotation and its `=`.
 _SEPARATOR = re.compile(
     rb"""(?P<name>[\w.-]*+(?:[ ](?i:key))?)(?:\\*+["'`]\]?|\*\*)?
     (?P<separator>(?:[ \t]|\\++t)*+(?::[ ]?&?[A-Za-z][\w.\[\]|' ]{1,30}[ ]=(?=[ ])|:-|:?=>?=?=?|\?=|:(?!:))
@@ -91,6 +93,7 @@ _QUERY_FIELD = re.compile(rb"""[^\s"'`\\&<>]++""")
 _CONNECTION_FIELD = re.compile(rb"""[^\s"'`\\;]++""")
 # In `input("Password: ") or "x"` the quote after the name closes a string, and code follows it.
 _AFTER_STRING = re.compile(rb"\s|[),;:+.\]}]+(?:\s|\Z|\\n)|[+.,][$A-Za-z_.()]{1,30}(?:[+.,]\Z|\)|\Z)|\\+n")
+# A dotted name, and what follows it if code could go on that way.
 _EXPRESSION = re.compile(
     rb"[-!&*@(\[\]{:]*+([A-Za-z_$][\w$]*+(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*+)*+)([(\[<{]|[!?]?(?:[,;)\]}]|\Z))"
 )
@@ -108,8 +111,10 @@ _VARIABLE_NAME = re.compile(rb"[A-Z]+(?:_[A-Z]+)+")
 @lru_cache(maxsize=4096)
 def suspicion_of(name: bytes) -> Suspicion:
     parts = [word for word in words(name) if not word.isdigit()]
-    if not parts or parts[-1] in _ABOUT_A_SECRET or name in (b"PWD", b"OLDPWD", b"PASS"):
-        return Suspicion.HINTED if name == b"PASS" or parts[-2:] == [b"secret", b"id"] else Suspicion.NONE
+    if parts[-2:] == [b"secret", b"id"]:  # Vault's name for the secret itself
+        return Suspicion.HINTED
+    if not parts or parts[-1] in _ABOUT_A_SECRET or name in (b"PWD", b"OLDPWD"):
+        return Suspicion.NONE
     joined, last = b"".join(parts), parts[-1]
     if joined.endswith(_PASSWORD_ENDINGS) or last == b"pwd":
         return Suspicion.PASSWORD
@@ -144,7 +149,8 @@ def is_secret(value: bytes, suspicion: Suspicion) -> bool:
     if names_a_secret and _VARIABLE_NAME.fullmatch(value):
         return False
     if b" " in value:
-        is_phrase = suspicion >= Suspicion.CREDENTIAL and not names_a_secret
+        # `"password": "Password is required"` is a label or a message.
+        is_phrase = suspicion >= Suspicion.CREDENTIAL and not (names_a_secret and value[:1].isupper())
         return is_phrase or looks_random(max(value.split(), key=len))
     if suspicion is Suspicion.TOKEN:
         return looks_random(value) or (len(value) >= 8 and mixes_letters_and_digits(value))
@@ -189,9 +195,11 @@ def _name_ending_at(data: bytes, end: int) -> tuple[bytes, bytes]:
 
 
 def _value(data: bytes, start: int, name: bytes, before: bytes, separator: bytes) -> Span | None:
+    """Read the value at `start` in the syntax that its surroundings suggest, if it is a secret."""
     suspicion = suspicion_of(name)
-    # After a slash stands the name of a file, as in grep's `/etc/passwd:root`.
-    if not suspicion or (before == b"/" and separator == b":"):
+    is_file_in_grep_output = before == b"/" and separator == b":"
+    is_test_verdict = name == b"PASS" and separator.startswith(b":")
+    if not suspicion or is_file_in_grep_output or is_test_verdict:
         return None
     horizon = start + JUDGED_BYTES
     if quoted := _QUOTED.match(data, start, horizon):

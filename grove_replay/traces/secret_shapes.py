@@ -30,7 +30,7 @@ _SAME_COMMAND = rf"(?:[^\n|;&]|\\{NEWLINE}+){{0,200}}?"
 _SPACE = rf"(?:{NEXT_LINE}|{BLANK}+)"
 _COOKIES = r"""([\w.%-]+=(?:[^\r\n"'`\\=]|=\\*"[^\s";]*"|=)+)"""
 _LONG_RUN = re.compile(rb"[A-Za-z0-9]{24}")
-_HEADER_VALUE = rf"(?:{QUOTE}\]?)?{BLANK}*(?:[:=]|=>|,){BLANK}*\[?(?:{QUOTE})?"
+_HEADER_VALUE = rf"(?:(?:{QUOTE}\]?)?{BLANK}*(?:[:=]|=>)|{QUOTE},){BLANK}*\[?(?:{QUOTE})?"
 _SECRET_WORD = r"(?i:pass(?:word|wd|phrase)|secret|token|(?:api|access|secret)[_-]?key)"
 
 
@@ -61,12 +61,19 @@ def _is_token(value: bytes) -> bool:
     return bool(_LONG_RUN.search(value) or looks_random(value[4:])) and not is_placeholder(value)
 
 
+def _is_mixed_case_token(value: bytes) -> bool:
+    return value != value.lower() and _is_generated(value)
+
+
 def _is_not_a_word(value: bytes) -> bool:
     return is_literal(value) and (looks_random(value) or any(map(value.__contains__, b"0123456789=")))
 
 
 def _is_header_credential(value: bytes) -> bool:
-    return len(value) > 6 and not value.endswith(b"%20") and _is_not_a_word(value)
+    if b"." in value:
+        return _is_generated(value)
+    # `Basic%20` is what is left before a mask, and `username=` opens a list of parameters.
+    return len(value) > 6 and not value.endswith((b"%20", b"username=")) and _is_not_a_word(value)
 
 
 def _is_cookie(value: bytes) -> bool:
@@ -74,8 +81,9 @@ def _is_cookie(value: bytes) -> bool:
 
 
 def _is_url_password(value: bytes) -> bool:
-    port = value.partition(b"/")
-    return is_literal(value) and not (port[1] and (port[0].isdigit() or is_placeholder(port[0])))
+    """Tell `user:pass/word@host` from `host:3000/@path`."""
+    port, slash, _ = value.partition(b"/")
+    return is_literal(value) and not (slash and (port.isdigit() or is_placeholder(port)))
 
 
 def _is_named_credential(value: bytes) -> bool:
@@ -120,6 +128,14 @@ _PROVIDER_TOKENS = (
     _token("new-relic-key", "NRAK-|NRII-", f"{_URL_SAFE}{{27,}}"),
     # Clouds and hosting
     _in_context("aws-access-key", "A[KSB]IA|ACCA", rf"{_WORD_START}((?:A[KSB]IA|ACCA)[A-Z0-9]{{16,}})"),
+    # It has no prefix, but often follows the key's id, as in the CSV file that AWS hands out.
+    _in_context(
+        "aws-secret-key",
+        "A[KS]IA",
+        r"A[KS]IA[A-Z0-9]{16}(?s:.{0,80}?)(?:[^\w+/\\]|\\+[nt])([A-Za-z0-9+/]{40})(?:[^\w+/=]|$)",
+        _is_mixed_case_token,
+    ),
+    _in_context("aws-secret-key", r"Access Key \[", r"Secret Access Key \[[\w*]+\]: ([\w+/]{30,})"),
     _word("aws-session-token", "IQoJb3|FwoGZX|FQoGZX", f"{_BASE64}{{100,}}"),
     _word("aws-bedrock-key", "ABSK|bedrock-api-", rf"(?:key-)?{_BASE64}{{60,}}"),
     _word("google-api-key", "AIza", f"{_URL_SAFE}{{30,}}"),
@@ -128,6 +144,7 @@ _PROVIDER_TOKENS = (
     _token("google-client-secret", "GOCSPX-", f"{_URL_SAFE}{{20,}}"),
     _in_context("azure-client-secret", "Q~", r"[\w~.-]{3}\dQ~[\w~.-]{31,}"),
     _word("alibaba-access-key", "LTAI", rf"{_ALNUM}{{12,20}}\b"),
+    _token("cloudflare-token", "cf[ua]t_", f"{_ALNUM}{{40,}}"),
     _token("digitalocean-token", "do[opr]_v1_", f"{_HEX}{{40,}}"),
     _word("databricks-token", "dapi", rf"{_HEX}{{32,}}(?:-\d)?"),
     _token("heroku-key", "HRKU-", f"{_URL_SAFE}{{30,}}"),
@@ -187,6 +204,12 @@ _URLS_AND_HEADERS = (
         r""":(?:\\*/){2}[^\s:/"'\\]*:([^\s/"\\]+|[^\s@"\\]+)@[\w\[${<%/-]""",
         _is_url_password,
     ),
+    # Go's MySQL driver
+    _in_context("url-password", r"@(?:tcp|unix)\(", r"""\w:([^\s:"'`\\]+)@(?:tcp|unix)\("""),
+    # A URL inside the query of another
+    _in_context(
+        NAMED_VALUE, f"{_SECRET_WORD}%3[Dd]", rf"{_SECRET_WORD}%3[Dd]([\w.~-]+)", _is_named_credential
+    ),
     _in_context("url-token", r"://[\w-]+@", r"://([\w-]{20,})@", _is_generated),
     _in_context(
         "authorization",
@@ -194,6 +217,7 @@ _URLS_AND_HEADERS = (
         rf"(?i:authorization){_HEADER_VALUE}(?:[A-Za-z][\w-]{{1,15}}(?: +|%20))?([\w+/=.~:|%!*$-]+)",
         _is_header_credential,
     ),
+    _in_context("authorization", "Digest ", rf"Digest [^\n]{{0,400}}?response=(?:{QUOTE})?({_HEX}{{32,}})"),
     _in_context(
         "authorization",
         "(?i:authorization):",
@@ -246,12 +270,13 @@ _COMMANDS = (
     # .netrc
     _in_context(
         "password",
-        rf"(?:machine|login){BLANK}+[^\s\\]+{_SPACE}password",
+        rf"(?:machine|login){BLANK}+\S+{_SPACE}password",
         rf"(?:machine|login){BLANK}+[^\s\\]+{_SPACE}password{BLANK}+([^\s\\\"]+)(?:{NEWLINE}|\\*\"|$)",
     ),
 )
 
-_NAME_THEN_VALUE = rf"{_SECRET_WORD}(?:{QUOTE})?,?{_SPACE}?(?:{QUOTE})?(?i:value)"
+_NAME_THEN_VALUE = rf"{_SECRET_WORD}(?:{QUOTE},?{_SPACE}?|{NEXT_LINE})(?:{QUOTE})?(?i:value)"
+_NAME_ALONE = rf"{_SECRET_WORD}(?:{QUOTE})? ?[:=](?: \()?"
 _NAMED_VALUES = (
     Shape(NAMED_VALUE, secret_names.ASSIGNMENT_HINT, secret_names.assigned_values),
     Shape(NAMED_VALUE, secret_names.COLLECTION_HINT, secret_names.collected_values),
@@ -269,6 +294,19 @@ _NAMED_VALUES = (
         NAMED_VALUE,
         rf"{_SECRET_WORD}{QUOTE}, ?{QUOTE}[^\s\"']{{12}}",
         rf"{_SECRET_WORD}{QUOTE}, ?{QUOTE}([^\s\"'`\\]+){QUOTE}",
+        _is_generated,
+    ),
+    _in_context(
+        NAMED_VALUE,
+        rf"_PASSWORD{QUOTE},",
+        rf"(?i:define|env|setdefault|get)\( ?{QUOTE}\w+_PASSWORD{QUOTE}, ?{QUOTE}([^\s\"'`\\]+){QUOTE}",
+        _is_password,
+    ),
+    # A long value that a formatter moved to the next line
+    _in_context(
+        NAMED_VALUE,
+        f"{_NAME_ALONE}{NEWLINE}",
+        rf"{_NAME_ALONE}{NEXT_LINE}(?:{QUOTE})?([\w+/.-]{{16,}}=*)(?:[^\w+/.(:=-]|$)",
         _is_generated,
     ),
     # "the password is …", `ENV API_KEY …`, `aws configure set aws_secret_access_key …`
