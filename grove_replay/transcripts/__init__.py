@@ -1,0 +1,1 @@
+"""Files to runs. Nothing outside this package knows a transcript format."""

@@ -1,0 +1,147 @@
+"""Lists transcript files, and reads the heads of those that are new or changed."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator, Mapping
+
+from grove_replay.model import Problem
+from grove_replay.transcripts.harness import PEEK_BUFFER, Head, Transcript
+from grove_replay.transcripts.registry import HARNESSES
+
+SUFFIXES = (".jsonl", ".jsonl.zst")
+SIDECAR = ".meta.json"
+NOT_TRANSCRIPTS = {"journal.jsonl", "history.jsonl", "session_index.jsonl"}
+
+
+class Scan:
+    """The transcripts under some paths. `known` holds those of an earlier scan, whose heads are reused."""
+
+    def __init__(self, known: Mapping[str, Transcript]) -> None:
+        self.found: dict[str, Transcript] = {}
+        self.changed: list[Transcript] = []
+        self.problems: list[Problem] = []
+        self._known = known
+        self._entered: set[str] = set()
+
+    def add(self, path: str, *, recursive: bool = True) -> None:
+        """Take in a folder, or a file whatever its name. One that does not exist holds nothing."""
+        try:
+            status = os.stat(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as error:
+            self._unreadable(path, error)
+            return
+        if not stat.S_ISDIR(status.st_mode):
+            self._add_file(path, status, "")
+            return
+        folders = [path]
+        while folders:
+            folder = folders.pop()
+            if folder not in self._entered:
+                inner = self._add_folder(folder)
+                if recursive:
+                    self._entered.add(folder)
+                    folders += inner
+
+    def _add_folder(self, folder: str) -> list[str]:
+        """Returns the folders inside."""
+        inner, files, sidecars = [], [], {}
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    name = entry.name
+                    if name.endswith(SUFFIXES):
+                        if name not in NOT_TRANSCRIPTS:
+                            files.append(entry)
+                    elif name.endswith(SIDECAR):
+                        sidecars[f"{name.removesuffix(SIDECAR)}.jsonl"] = entry
+                    elif entry.is_dir():
+                        inner.append(os.path.realpath(entry.path) if entry.is_symlink() else entry.path)
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            self._unreadable(folder, error)
+        for entry in files:
+            try:
+                sidecar = sidecars.get(entry.name)
+                self._add_file(entry.path, entry.stat(), _sidecar_stamp(sidecar) if sidecar else "")
+            except FileNotFoundError:  # cleaned away just now
+                continue
+            except OSError as error:
+                self._unreadable(entry.path, error)
+        return inner
+
+    def _add_file(self, path: str, status: os.stat_result, sidecar: str) -> None:
+        if path in self.found or not stat.S_ISREG(status.st_mode):
+            return
+        stamp = f"{status.st_size}.{status.st_mtime_ns}.{status.st_ctime_ns}{sidecar}"
+        transcript = self._known.get(path)
+        if not transcript or transcript.stamp != stamp:
+            transcript = Transcript(path, status.st_size, status.st_mtime_ns, stamp)
+            if not self._peek(transcript):
+                return
+            self.changed.append(transcript)
+        self.found[path] = transcript
+
+    def _peek(self, transcript: Transcript) -> bool:
+        from grove_replay.transcripts.jsonl import read_errors
+
+        try:
+            transcript.head = _head_of(transcript.path)
+        except FileNotFoundError:
+            return False
+        except read_errors() as error:
+            self._unreadable(transcript.path, error)
+            return False
+        return True
+
+    def _unreadable(self, path: str, error: Exception) -> None:
+        self.problems.append(unreadable(path, error))
+
+
+def unreadable(path: str, error: Exception) -> Problem:
+    return Problem(path, None, f"cannot be read: {getattr(error, 'strerror', None) or error}", fatal=True)
+
+
+def _sidecar_stamp(entry: os.DirEntry[str]) -> str:
+    try:
+        status = entry.stat()
+    except OSError:
+        return ""
+    return f"+{status.st_size}.{status.st_mtime_ns}"
+
+
+def _head_of(path: str) -> Head | None:
+    from grove_replay.transcripts.jsonl import open_transcript
+
+    # The content decides; the name only says whom to ask first.
+    harnesses = list(HARNESSES.values())
+    for harness in reversed(harnesses) if os.path.basename(path).startswith("rollout-") else harnesses:
+        if head := harness.peek(path):
+            return head
+    with open_transcript(path) as file:
+        lines = file.read(16 * PEEK_BUFFER).removeprefix(b"\xef\xbb\xbf").lstrip(b" \t\r\n\0")
+    # Without one whole line, a file is not foreign but just begun.
+    return None if b"\n" in lines or lines[:1] not in b"{" else Head()
+
+
+def mentions(path: str, text: str) -> bool:
+    """Whether the text is anywhere in a transcript."""
+    from grove_replay.transcripts.jsonl import STREAM_BUFFER, open_transcript, read_errors
+
+    needle = text.encode()
+    try:
+        with open_transcript(path) as file:
+            return any(
+                needle in chunk for chunk in _overlapping(iter(lambda: file.read(STREAM_BUFFER), b""), needle)
+            )
+    except read_errors():
+        return False
+
+
+def _overlapping(chunks: Iterable[bytes], needle: bytes) -> Iterator[bytes]:
+    tail = b""
+    for chunk in chunks:
+        yield tail + chunk
+        tail = chunk[-len(needle) :]
