@@ -1,0 +1,60 @@
+"""The config file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Struct
+from platformdirs import PlatformDirs
+
+from grove_replay.errors import UsageError
+
+DIRS = PlatformDirs("grove-replay", appauthor=False)
+
+
+class LangfuseTable(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    base_url: str | None = None
+    public_key: str = ""
+    secret_key: str = ""
+
+
+class Config(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    endpoint: str | None = None
+    out: str | None = None
+    ca_file: str | None = None
+    patience: Annotated[float, msgspec.Meta(gt=0, le=3600)] | None = None
+    content: str | None = None
+    max_text: int | None = None
+    redact: bool | None = None
+    redact_patterns: list[str] = []
+    redact_allow: list[str] = []
+    user: str | None = None
+    tags: list[str] = []
+    folders: list[str] = []
+    include: list[str] = []
+    exclude: list[str] = []
+    headers: dict[str, str] = {}
+    attributes: dict[str, str] = {}
+    langfuse: LangfuseTable | None = None
+
+
+def config_path(env: Mapping[str, str]) -> Path:
+    named = env.get("GROVE_REPLAY_CONFIG")
+    if named == "":
+        raise UsageError("GROVE_REPLAY_CONFIG is set but empty.")
+    return Path(named).expanduser() if named else DIRS.user_config_path / "config.toml"
+
+
+def load(path: Path, *, required: bool) -> Config:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        if isinstance(error, FileNotFoundError) and not required:
+            return Config()
+        raise UsageError(f"{path} cannot be read: {getattr(error, 'strerror', error)}") from error
+    try:
+        return msgspec.toml.decode(text, type=Config)
+    except msgspec.DecodeError as error:
+        reason = str(error).replace("Object contains unknown field", "unknown key").replace("`$.", "`")
+        raise UsageError(f"{path}: {reason}") from error
