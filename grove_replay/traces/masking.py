@@ -14,6 +14,7 @@ from urllib.parse import quote
 import orjson
 import re2
 
+from grove_replay.errors import UsageError
 from grove_replay.traces.secret_names import Suspicion, is_secret, suspicion_of
 from grove_replay.traces.secret_search import LOOKAHEAD, Shape, Span, engine_options, secret_spans
 from grove_replay.traces.secret_shapes import NAMED_VALUE, SHAPES
@@ -30,7 +31,7 @@ _SHORTEST_LITERAL = 8
 _MAX_PASSES = 6
 
 
-class PatternError(ValueError):
+class PatternError(UsageError):
     """A pattern from the user does not compile."""
 
 
@@ -185,7 +186,7 @@ def _compile_user_pattern(pattern: str) -> Any:
         return re2.compile(pattern.encode(), engine_options(unicode=True))
     except re2.error as error:
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
-        raise PatternError(f"the pattern '{pattern}' is not a valid RE2 expression: {cause}") from error
+        raise PatternError(f"The pattern '{pattern}' is not a valid RE2 expression: {cause}") from error
 
 
 def _spellings(literal: str) -> set[bytes]:

@@ -1,0 +1,100 @@
+"""The GenAI message lists of a span."""
+
+from typing import Any
+
+import orjson
+
+from grove_replay.model import Message, Reply
+from grove_replay.traces.fitting import CUT, encode, fit_json, fit_text
+from grove_replay.traces.text import PREVIEW, Shaper, identifier
+
+Json = dict[str, Any]
+
+_FINISH_REASONS = {
+    "max_tokens": "length",
+    "refusal": "content_filter",
+    "model_context_window_exceeded": "length",
+}
+_CUT_PART = {"type": "text", "content": CUT}
+# No part or message takes fewer characters, so no more than `limit // _SMALLEST` of them can fit.
+_SMALLEST = 28
+
+
+def finish_reason(reply: Reply) -> str:
+    reason = reply.stop_reason
+    return _FINISH_REASONS.get(reason) or ("tool_call" if reply.calls and reason != "end_turn" else "stop")
+
+
+def prompt(role: str, text: str, limit: int) -> str:
+    return _fit_messages([{"role": role, "parts": [{"type": "text", "content": text}]}], limit)
+
+
+def answer(text: str, reason: str, limit: int) -> str:
+    return _fit_parts([{"type": "text", "content": text}], reason, limit)
+
+
+def reply_input(inputs: list[Message], results: dict[str, str], shaper: Shaper) -> str:
+    """`results` has the masked text of the run's own calls, which saves masking it again."""
+    messages: list[Json] = []
+    for role, text, call_id in map(_fields, inputs):
+        if call_id:
+            # One message for each result: Phoenix and Langfuse both garble several in one.
+            shown = results.pop(call_id, None)
+            preview = fit_text(shaper.tool_text(text) if shown is None else shown, PREVIEW)
+            part = {"type": "tool_call_response", "id": identifier(call_id), "response": preview}
+        elif role == "tool":  # the output of a command that the person ran
+            role, part = "system", {"type": "text", "content": fit_text(shaper.tool_text(text), PREVIEW)}
+        else:
+            part = {"type": "text", "content": shaper.message(text)}
+        messages.append({"role": role, "parts": [part]})
+    return _fit_messages(messages, shaper.limit)
+
+
+def reply_output(reply: Reply, arguments: list[str], reason: str, shaper: Shaper) -> str:
+    parts: list[Json] = [{"type": part.role, "content": shaper.message(part.text)} for part in reply.parts]
+    for call, json in zip(reply.calls, arguments, strict=True):
+        preview = orjson.Fragment(json) if len(json) <= PREVIEW else fit_text(json, PREVIEW)
+        parts.append(
+            {
+                "type": "tool_call",
+                "id": identifier(call.id),
+                "name": shaper.name(call.name),
+                "arguments": preview,
+            }
+        )
+    return _fit_parts(parts, reason, shaper.limit)
+
+
+def _fields(message: Message) -> tuple[str, str, str]:
+    return message.role, message.text, message.call_id
+
+
+def _fit_messages(messages: list[Json], limit: int) -> str:
+    count = len(messages)
+    fitted = fit_json(messages, limit)
+    while not fitted:
+        count = min(count * 3 // 4, limit // _SMALLEST)
+        fitted = fit_json([*messages[:count], {"role": "system", "parts": [_CUT_PART]}], limit)
+    return fitted
+
+
+def _fit_parts(parts: list[Json], reason: str, limit: int) -> str:
+    # Without `finish_reason`, Phoenix shows no output messages.
+    message = {"role": "assistant", "parts": parts, "finish_reason": reason}
+    encoded = encode([message])
+    if len(encoded) <= limit:
+        return encoded.decode()
+    if len(encoded.decode()) > limit:
+        _shed_arguments(parts)
+    count = len(parts)
+    while not (fitted := fit_json([message], limit)):
+        count = min(count * 3 // 4, limit // _SMALLEST)
+        message["parts"] = [*parts[:count], _CUT_PART]
+    return fitted
+
+
+def _shed_arguments(parts: list[Json]) -> None:
+    """They are the one thing in a reply that another span holds too."""
+    for part in parts:
+        if "arguments" in part:
+            part["arguments"] = CUT

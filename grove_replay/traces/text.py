@@ -1,0 +1,88 @@
+"""The one place where transcript text is withheld, masked and fitted, in that order."""
+
+import re
+from typing import Any
+
+from grove_replay.settings import ContentSettings
+from grove_replay.traces import fitting
+from grove_replay.traces.masking import Masker
+
+WITHHELD = "[withheld]"
+# A message repeats this much of a tool's arguments or result, which are whole on the tool's own span.
+PREVIEW = 1000
+MAX_NAME = 256
+MAX_STATUS = 300
+
+_NAMES_KEPT = 10_000
+_DATA_URL = r"(data:[\w.+/-]{1,60};base64,)[A-Za-z0-9+/=]{200,}"
+
+
+class Shaper:
+    def __init__(self, settings: ContentSettings) -> None:
+        self.limit = settings.max_text
+        self.shows_messages = settings.content != "none"
+        self.shows_tools = settings.content == "all"
+        self._names: dict[str, str] = {}
+        self._masker = (
+            Masker(patterns=settings.patterns, allow=settings.allow, literals=settings.own_secrets)
+            if settings.redact
+            else None
+        )
+
+    def take_mask_count(self) -> int:
+        if not self._masker:
+            return 0
+        count, self._masker.count = self._masker.count, 0
+        return count
+
+    def message(self, text: str) -> str:
+        """A prompt or a reply, masked. It can still be too long: the caller fits it into its attribute."""
+        return self._clean(text) if self.shows_messages else WITHHELD
+
+    def tool_text(self, text: str) -> str:
+        """The same for a command or a result."""
+        return self._clean(text) if self.shows_tools else WITHHELD
+
+    def name(self, text: str) -> str:
+        """The name of a tool, a model, an agent or a place, which every content policy shows."""
+        name = self._names.get(text)
+        if name is None:
+            if len(self._names) > _NAMES_KEPT:
+                self._names.clear()
+            name = self._names[text] = fitting.fit_text(self._clean(text), MAX_NAME)
+        return name
+
+    def arguments(self, value: Any) -> str:
+        """A call's arguments as JSON that fits an attribute."""
+        if not self.shows_tools:
+            return f'{{"arguments":"{WITHHELD}"}}'
+        value = {} if value is None else value
+        encoded = fitting.encode(value)
+        if b"\\u0000" in encoded or b";base64," in encoded or len(encoded) > self.limit:
+            value = _without_binary(fitting.tamed(value))
+            encoded = fitting.encode(value)
+        masked = self._masker.mask_json(value, encoded) if self._masker else value
+        if masked is value and len(encoded) <= self.limit:
+            return encoded.decode()
+        fitted = fitting.fit_json(masked, self.limit)
+        return fitted or fitting.fit_field("arguments", fitting.encode(masked).decode(), self.limit)[0]
+
+    def _clean(self, text: str) -> str:
+        if "\0" in text or ";base64," in text:
+            text = _without_binary(text)
+        return self._masker.mask(text, self.limit) if self._masker else text[: self.limit + 1]
+
+
+def identifier(text: str) -> str:
+    """An id from a transcript, which is neither prose nor secret."""
+    return text if len(text) <= MAX_NAME and "\0" not in text else _without_binary(text[:MAX_NAME])
+
+
+def _without_binary(value: Any) -> Any:
+    if isinstance(value, str):
+        # PostgreSQL, behind Phoenix and Langfuse, refuses NUL.
+        value = value.replace("\0", "\ufffd")
+        return re.sub(_DATA_URL, r"\1[binary data]", value) if ";base64," in value else value
+    if isinstance(value, dict):
+        return {_without_binary(key): _without_binary(item) for key, item in value.items()}
+    return [_without_binary(item) for item in value] if isinstance(value, list) else value
