@@ -1,0 +1,131 @@
+"""The local archive: OTLP/JSON, a line for each trace and a file for each session."""
+
+import os
+import re
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from hashlib import sha256
+from itertools import groupby
+from pathlib import Path
+from typing import BinaryIO
+
+from grove_replay.delivery.checkpoints import Checkpoint, Checkpoints
+from grove_replay.delivery.parcels import Entry, Parcel, Receipt
+from grove_replay.errors import BackendError
+
+# Quotes inside a string are escaped, so these match only real fields.
+_TRACE_ID = re.compile(rb'"traceId":"([0-9a-f]{32})"')
+_SPAN_ID = re.compile(rb'"spanId":"([0-9a-f]{16})"')
+_BUFFER = 2**18
+
+
+class Archive:
+    concurrency = 1
+    lag = 0
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._contents: dict[Path, set[str]] = {}
+
+    def stop(self) -> None:
+        """A write is never long enough to be worth breaking off."""
+
+    def check(self) -> None:
+        nearest = next(folder for folder in (self._folder, *self._folder.parents) if folder.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+            raise BackendError(f"{nearest} is not a folder that can be written to.")
+
+    def held(self, checkpoints: Sequence[Checkpoint]) -> dict[str, set[str]]:
+        held: dict[str, set[str]] = {checkpoint.trace_id: set() for checkpoint in checkpoints}
+        for path in {self._path(checkpoint.harness, checkpoint.session) for checkpoint in checkpoints}:
+            try:
+                with open(path, "rb", _BUFFER) as file:
+                    for trace_id, line in _lines(file):
+                        held.get(trace_id, set()).update(id.decode() for id in _SPAN_ID.findall(line))
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                raise BackendError(f"{path} cannot be read: {error.strerror}.") from error
+        return held
+
+    def deliver(self, parcel: Parcel, checkpoints: Checkpoints) -> dict[str, Receipt]:
+        """A file is its own record of what it holds, so no intent is stored and nothing is ever in doubt."""
+        receipts: dict[str, Receipt] = {}
+        body, offset = memoryview(parcel.body), 0
+        written: list[Entry] = []
+        for path, group in groupby(parcel.entries, lambda entry: self._path(entry.harness, entry.session)):
+            lines = {}
+            for entry in group:
+                lines[entry] = body[offset : offset + entry.sizes[0]]
+                offset += entry.sizes[0]
+            try:
+                receipts |= self._append(path, lines)
+                written += lines
+            except OSError as error:
+                self._contents.pop(path, None)
+                reason = f"The archive in {self._folder} cannot be written: {error.strerror}."
+                checkpoints.record(list(lines), "failed", reason)
+                receipts |= {entry.trace_id: Receipt("failed", reason) for entry in lines}
+        self._sync_folder()
+        checkpoints.record(written, "sent", requested_at=time.time_ns())
+        return receipts
+
+    def _path(self, harness: str, session: str) -> Path:
+        # An id comes from a transcript, and must not choose where a file is written.
+        safe = (
+            session
+            if re.fullmatch(r"[\w-]{1,100}", session, re.ASCII)
+            else sha256(session.encode()).hexdigest()[:32]
+        )
+        return self._folder / f"{harness}-{safe}.jsonl"
+
+    def _append(self, path: Path, lines: dict[Entry, memoryview]) -> dict[str, Receipt]:
+        if not self._contents:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with open(path, "a+b", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            if path not in self._contents:
+                if len(self._contents) > 1000:
+                    self._contents.clear()
+                self._contents[path] = _mend(path) if file.tell() else set()
+            present = self._contents[path]
+            fresh = {entry: line for entry, line in lines.items() if entry.trace_id not in present}
+            size = file.seek(0, os.SEEK_END)
+            try:
+                for line in fresh.values():
+                    while line:
+                        line = line[file.write(line) :]
+                os.fsync(file.fileno())
+            except OSError:  # a full disk must leave no half line
+                file.truncate(size)
+                raise
+        present.update(entry.trace_id for entry in fresh)
+        return {entry.trace_id: Receipt("exported" if entry in fresh else "unchanged") for entry in lines}
+
+    def _sync_folder(self) -> None:
+        """Makes new files' names durable, where the platform lets a folder be opened."""
+        with suppress(OSError):
+            descriptor = os.open(self._folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def _lines(file: BinaryIO) -> Iterator[tuple[str, bytes]]:
+    for line in file:
+        if line.endswith(b"\n"):
+            match = _TRACE_ID.search(line)
+            yield (match[1].decode() if match else ""), line
+
+
+def _mend(path: Path) -> set[str]:
+    """Cut off a line that a crash left half written, and return the ids of the traces that remain."""
+    present, size = set(), 0
+    with open(path, "r+b", _BUFFER) as file:
+        for trace_id, line in _lines(file):
+            present.add(trace_id)
+            size += len(line)
+        if size < file.tell():
+            file.truncate(size)
+    return present

@@ -1,0 +1,83 @@
+"""OTLP's JSON encoding of traces: a whole request on one line."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from hashlib import sha256
+from typing import Any
+
+from orjson import Fragment, dumps
+
+from grove_replay.delivery.parcels import SCOPE, Encoded
+from grove_replay.model import Shared, Trace, Value
+
+
+def _any_value(value: Value) -> dict[str, Any]:
+    if isinstance(value, str):
+        return {"stringValue": value}
+    if isinstance(value, bool):
+        return {"boolValue": value}
+    if isinstance(value, int):
+        return {"intValue": str(value)}
+    if isinstance(value, float):
+        return {"doubleValue": value}
+    return {"arrayValue": {"values": [_any_value(item) for item in value]}}
+
+
+def _attributes(attributes: Mapping[str, Value]) -> list[Any]:
+    return [{"key": key, "value": _any_value(value)} for key, value in attributes.items()]
+
+
+@lru_cache(maxsize=1024)
+def _shared(shared: Shared) -> bytes:
+    """The elements of an attribute list, without its brackets."""
+    return dumps(_attributes(shared.attributes))[1:-1]
+
+
+class JsonEncoding:
+    """A trace is one chunk, and a chunk is one line."""
+
+    def __init__(self, resource: Mapping[str, Value]) -> None:
+        self._opening = b'{"resourceSpans":[{"resource":%b,"scopeSpans":[{"scope":%b,"spans":[' % (
+            dumps({"attributes": _attributes(resource)}),
+            dumps({"name": SCOPE}),
+        )
+
+    def encode(self, trace: Trace) -> Encoded:
+        fingerprint = sha256()
+        parts: list[bytes | memoryview] = [self._opening]
+        for span in trace.spans:
+            fields: dict[str, Any] = {
+                "traceId": trace.trace_id,
+                "spanId": span.span_id,
+                "name": span.name,
+                "kind": 3 if span.client else 1,
+                "startTimeUnixNano": str(span.start),
+                "endTimeUnixNano": str(span.end),
+            }
+            if span.parent_id:
+                fields["parentSpanId"] = span.parent_id
+            if span.error is not None:
+                fields["status"] = {"code": 2, "message": span.error}
+            if span.events:
+                fields["events"] = [
+                    {
+                        "timeUnixNano": str(event.time),
+                        "name": event.name,
+                        "attributes": _attributes(event.attributes),
+                    }
+                    for event in span.events
+                ]
+            fields["attributes"] = [
+                *_attributes(span.own),
+                Fragment(_shared(span.traits)),
+                Fragment(_shared(span.identity)),
+            ]
+            # The list of attributes is last, so the labels can follow what the fingerprint covers.
+            body = memoryview(dumps(fields))[: -len(b"]}")]
+            fingerprint.update(body)
+            parts += (body, b",", _shared(span.labels), b"]},")
+        parts[-1] = b"]}]}]}]}\n"
+        return Encoded([b"".join(parts)], fingerprint.hexdigest()[:32])
+
+    def pack(self, chunks: Sequence[bytes]) -> bytes:
+        return b"".join(chunks)

@@ -1,0 +1,76 @@
+"""Encoded traces on their way from a worker to a destination."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from grove_replay.model import Trace, Value
+from grove_replay.settings import Target
+from grove_replay.traces.vocabulary import SERVICE_NAME
+
+SCOPE = "grove-replay"
+RESOURCE = {SERVICE_NAME: "grove-replay"}
+SPAN_ID_LENGTH = 16
+
+
+class Encoded(Struct, gc=False):
+    chunks: list[bytes]
+    fingerprint: str
+
+
+class Encoding(Protocol):
+    def encode(self, trace: Trace) -> Encoded: ...
+
+    def pack(self, chunks: Sequence[bytes]) -> bytes:
+        """The body that carries these chunks."""
+
+
+class Entry(Struct, gc=False, eq=False):
+    """One trace in a parcel, with all that its checkpoint will say."""
+
+    trace_id: str
+    harness: str
+    session: str
+    fingerprint: str
+    start: int
+    end: int
+    span_ids: str  # end to end, in the order of the chunks
+    sizes: list[int]  # of the chunks
+    members: list[tuple[str, str]]  # the key of each run and reply, and its thread
+    accepted: str = ""  # the ids of spans that the destination has already
+    doubted_at: int = 0  # when a request was last made whose fate is unknown
+
+    @property
+    def span_count(self) -> int:
+        return len(self.span_ids) // SPAN_ID_LENGTH
+
+
+class Parcel(Struct, gc=False):
+    entries: list[Entry]
+    body: bytes
+
+
+class Receipt(Struct, gc=False):
+    """How a trace's delivery ended. `unchanged` means that the destination turned out to have it."""
+
+    status: Literal["exported", "unchanged", "pending", "failed", "refused"]
+    reason: str = ""
+
+
+def split_ids(ids: str) -> list[str]:
+    return [ids[index : index + SPAN_ID_LENGTH] for index in range(0, len(ids), SPAN_ID_LENGTH)]
+
+
+def resource_of(target: Target) -> Mapping[str, Value]:
+    return RESOURCE | target.resource
+
+
+def encoding_for(target: Target) -> Encoding:
+    if target.url:
+        from grove_replay.delivery.protobuf import ProtobufEncoding
+
+        return ProtobufEncoding(resource_of(target))
+    from grove_replay.delivery.otlp_json import JsonEncoding
+
+    return JsonEncoding(resource_of(target))
