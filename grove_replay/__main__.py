@@ -1,0 +1,4 @@
+from grove_replay.cli import main
+
+if __name__ == "__main__":
+    main()

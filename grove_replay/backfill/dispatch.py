@@ -1,0 +1,118 @@
+"""Replays the families that need it, here or in workers, and sees their traces delivered."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from functools import partial
+
+import msgspec
+
+from grove_replay.backfill.job import Job, Window
+from grove_replay.backfill.memo import Memo
+from grove_replay.backfill.replayer import Replayer, Shipment
+from grove_replay.backfill.report import Report
+from grove_replay.delivery.checkpoints import Checkpoints
+from grove_replay.delivery.courier import Courier
+from grove_replay.delivery.destination import connect
+from grove_replay.delivery.parcels import Receipt
+from grove_replay.model import Trace
+from grove_replay.settings import Settings
+from grove_replay.transcripts.families import Family
+
+# A worker costs about as much to start as this much costs to read.
+BYTES_PER_WORKER = 3 * 2**20
+# Opening a file costs about as much as reading this much of one.
+BYTES_PER_FILE = 2**14
+# Past this many, the one process that sends cannot keep up.
+MAX_DEFAULT_JOBS = 8
+
+
+class Dispatch:
+    def __init__(
+        self, settings: Settings, job: Job, window: Window, checkpoints: Checkpoints, report: Report
+    ) -> None:
+        self._settings = settings
+        self._job = job
+        self._window = window
+        self._checkpoints = checkpoints
+        self._report = report
+        self._exceptions: dict[str, Receipt] = {}  # receipts that say anything but `exported`
+
+    def run(
+        self,
+        families: list[Family],
+        on_trace: Callable[[Trace], None] | None,
+        on_progress: Callable[[int], None],
+    ) -> None:
+        courier = None
+        with ExitStack() as stack:
+            shipments = self._shipments(families, on_trace, stack)
+            on_progress(0)
+            try:
+                for shipment in shipments:
+                    on_progress(shipment.bytes_read)
+                    if not courier and shipment.parcel.entries and not self._job.dry_run:
+                        courier = Courier(connect(self._settings), self._checkpoints)
+                    if courier:
+                        courier.send(shipment.parcel, partial(self._account, shipment))
+                    else:
+                        self._account(shipment, {})
+                if courier:
+                    courier.finish()
+            except BaseException:
+                if courier:
+                    courier.abort()
+                raise
+
+    def _shipments(
+        self, families: list[Family], on_trace: Callable[[Trace], None] | None, stack: ExitStack
+    ) -> Iterable[Shipment]:
+        settings, job = self._settings, self._job
+        # Built even if workers do the work: it checks the settings, and loads what they would each load.
+        replayer = Replayer(settings, job, self._window, self._checkpoints, on_trace)
+        count = min(job.jobs or _useful_jobs(families), len(families))
+        if count < 2 or on_trace:
+            return replayer.replay(families)
+        from grove_replay.backfill.workers import Workers
+
+        self._checkpoints.store.close()
+        workers = Workers(settings, job, self._window, self._checkpoints.id, families, count)
+        stack.callback(workers.close)
+        return workers
+
+    def _account(self, shipment: Shipment, receipts: dict[str, Receipt]) -> None:
+        report = self._report
+        report.masked += shipment.masked
+        for entry in shipment.parcel.entries:
+            receipt = receipts.get(entry.trace_id)
+            if not receipt or receipt.status == "exported":
+                report.spans += entry.span_count
+                continue
+            self._exceptions[entry.trace_id] = receipt
+            if receipt.status in ("failed", "refused"):
+                report.add_error(receipt.reason)
+        stored = []
+        for key, memo in shipment.memos:
+            for finding in memo.findings if self._exceptions else ():
+                if finding.status == "exported" and (receipt := self._exceptions.pop(finding.trace_id, None)):
+                    finding.status, finding.reason = receipt.status, receipt.reason
+            report.count(memo, self._window)
+            if not self._job.dry_run and (encoded := _for_next_run(memo)):
+                stored.append((key, encoded))
+        self._checkpoints.save_memos(stored)
+
+
+def _for_next_run(memo: Memo) -> bytes | None:
+    for finding in memo.findings:
+        if finding.status == "exported":
+            finding.status = "unchanged"
+    try:
+        return msgspec.msgpack.encode(memo)
+    except UnicodeEncodeError:  # a problem in a file whose path is not valid Unicode
+        return None
+
+
+def _useful_jobs(families: list[Family]) -> int:
+    work = sum(file.size + BYTES_PER_FILE for family in families for file in family.files())
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, MAX_DEFAULT_JOBS, work // BYTES_PER_WORKER)

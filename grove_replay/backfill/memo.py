@@ -1,0 +1,83 @@
+"""What reading a family found, kept so that its files need not be opened again while they stay the same."""
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from grove_replay.backfill.job import Job, Window
+from grove_replay.model import Problem
+from grove_replay.settings import Settings
+from grove_replay.traces.vocabulary import SPAN_FORMAT
+from grove_replay.transcripts.families import Family
+
+# `unsent` and `unchecked` are traces outside the window: not sent, and sent but not compared.
+Status = Literal[
+    "exported", "unchanged", "degraded", "pending", "inherited", "failed", "refused", "unsent", "unchecked"
+]
+
+
+class Finding(Struct, array_like=True, gc=False):
+    """The state of one trace."""
+
+    trace_id: str
+    harness: str
+    session: str
+    project: str  # its directory
+    start: int
+    end: int
+    status: Status
+    reason: str = ""
+
+
+class Memo(Struct, array_like=True, gc=False):
+    signature: str
+    findings: list[Finding]
+    problems: list[Problem]
+
+    def settles(self, window: Window, job: Job) -> bool:
+        """Whether reading the files again would change nothing."""
+        for finding in self.findings:
+            status = finding.status
+            if status == "unchanged":
+                if job.repairs and finding.trace_id in job.repairs:
+                    return False
+            elif status == "unchecked":
+                if window.shows(finding.start, finding.end):
+                    return False
+            elif status not in ("degraded", "inherited") and window.owes(finding.start, finding.end):
+                if status != "refused" or job.retry_refused:
+                    return False
+        return True
+
+
+_decode = msgspec.msgpack.Decoder(Memo).decode
+
+
+def recall(stored: bytes | None, signature: str) -> Memo | None:
+    try:
+        memo = _decode(stored) if stored else None
+    except msgspec.DecodeError:  # written by another release
+        return None
+    return memo if memo and memo.signature == signature else None
+
+
+def context_of(settings: Settings, job: Job) -> str:
+    """All that findings depend on, apart from the files and the checkpoints."""
+    from zlib import crc32
+
+    filters = repr((settings.include, settings.exclude, job.projects)).encode(errors="replace")
+    return f"{SPAN_FORMAT} {settings.content.digest()} {crc32(filters):x}"
+
+
+def signature_of(family: Family, context: str) -> str:
+    stamps = [
+        f"{file.stamp}{'' if session.selected else '-'}"
+        for session in family.sessions
+        for file in session.files
+    ]
+    if len(stamps) > 4:
+        from hashlib import sha256
+
+        return f"{context} {sha256(' '.join(sorted(stamps)).encode()).hexdigest()}"
+    return f"{context} {' '.join(sorted(stamps))}"

@@ -1,0 +1,97 @@
+"""Compares the checkpoints with what the destination really holds, since an acceptance only means queued."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from grove_replay.backfill.job import Job
+from grove_replay.backfill.pipeline import run
+from grove_replay.backfill.report import Report
+from grove_replay.delivery.checkpoints import Checkpoint
+from grove_replay.delivery.destination import checkpoints_for, connect
+from grove_replay.delivery.parcels import split_ids
+from grove_replay.delivery.store import Store
+from grove_replay.errors import UsageError
+from grove_replay.settings import Settings
+
+Verdict = Literal["complete", "incomplete", "ingesting", "deleted", "repaired"]
+VERDICTS = ("complete", "incomplete", "ingesting", "deleted", "repaired")
+
+# Results are stored after each batch, so that a run which hits a rate limit still gets somewhere.
+_BATCH = 500
+
+
+class Gap(Struct):
+    trace_id: str
+    session: str
+    verdict: Verdict
+    missing: int
+    spans: int
+    reason: str = ""
+
+
+class Verification(Struct, kw_only=True):
+    destination: str = ""
+    traces: dict[str, int] = field(default_factory=lambda: dict.fromkeys(VERDICTS, 0))
+    gaps: list[Gap] = []
+    spans_sent: int = 0
+    errors: list[str] = []
+
+
+def verify(
+    settings: Settings, store: Store, now: int, since: int, repair: bool, result: Verification
+) -> None:
+    """Fills in the result as it goes."""
+    result.destination = settings.target.name
+    checkpoints = checkpoints_for(settings, store)
+    destination = connect(settings)
+    sent = checkpoints.where("state = 'sent' AND end >= ? ORDER BY session", since)
+    repairs: dict[str, str] = {}
+    for start in range(0, len(sent), _BATCH):
+        batch = sent[start : start + _BATCH]
+        held = destination.held(batch)
+        if held is None:
+            raise UsageError(
+                f"{result.destination} cannot be read back. That works with Langfuse, Phoenix and the archive."
+            )
+        complete = []
+        for checkpoint in batch:
+            expected, there = split_ids(checkpoint.span_ids), held[checkpoint.trace_id]
+            missing = sum(id not in there for id in expected)
+            verdict = _verdict(checkpoint, now - destination.lag) if missing else "complete"
+            result.traces[verdict] += 1
+            if missing:
+                result.gaps.append(
+                    Gap(checkpoint.trace_id, checkpoint.session, verdict, missing, len(expected))
+                )
+            else:
+                complete.append(checkpoint.trace_id)
+            if verdict == "incomplete":
+                repairs[checkpoint.trace_id] = "".join(id for id in expected if id in there)
+        checkpoints.mark_complete(complete)
+    if repair and repairs:
+        _repair(settings, store, Job(now=now, since=since, repairs=repairs), result)
+
+
+def _verdict(checkpoint: Checkpoint, ingested_by: int) -> Verdict:
+    if checkpoint.seen_complete:  # it was whole once, so someone removed it on purpose
+        return "deleted"
+    return "ingesting" if checkpoint.requested_at > ingested_by else "incomplete"
+
+
+def _repair(settings: Settings, store: Store, job: Job, result: Verification) -> None:
+    report = Report(lists_exported=True)
+    try:
+        run(settings, job, store, report)
+    finally:
+        result.errors += report.errors
+        mended = {finding.trace_id for finding in report.exported}
+        reasons = {finding.trace_id: f"{finding.status}: {finding.reason}" for finding in report.noteworthy}
+        for gap in result.gaps:
+            if gap.trace_id in mended:
+                gap.verdict = "repaired"
+                result.spans_sent += gap.missing
+                result.traces["incomplete"] -= 1
+                result.traces["repaired"] += 1
+            elif gap.verdict == "incomplete":
+                gap.reason = reasons.get(gap.trace_id, "its transcript is not in the transcript folders")

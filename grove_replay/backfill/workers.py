@@ -1,0 +1,125 @@
+"""Spreads families over worker processes, which stream their shipments back."""
+
+import multiprocessing
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from multiprocessing.queues import SimpleQueue
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+from grove_replay.backfill.job import Job, Window
+from grove_replay.backfill.replayer import Replayer, Shipment
+from grove_replay.delivery.checkpoints import Checkpoints
+from grove_replay.delivery.store import Store
+from grove_replay.errors import GroveError
+from grove_replay.settings import Settings
+from grove_replay.transcripts.families import Family
+
+# Forking spares each worker its imports. Elsewhere it is missing, or unsafe with the system's libraries.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+# All tickets are queued before any is taken, so they must fit the smallest pipe that a platform has.
+MAX_TICKETS = 200
+
+
+class _Brief(NamedTuple):
+    settings: Settings
+    job: Job
+    window: Window
+    state_dir: Path
+    destination: int
+    batches: list[list[Family]]
+
+
+class Workers:
+    """Start them before any thread, and with no database open."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        job: Job,
+        window: Window,
+        destination: int,
+        families: list[Family],
+        count: int,
+    ) -> None:
+        context: Any = multiprocessing.get_context(START_METHOD)
+        brief = _Brief(settings, job, window, settings.state_dir, destination, _batches(families))
+        self._tickets = context.SimpleQueue()
+        for ticket in (*range(len(brief.batches)), *[None] * count):
+            self._tickets.put(ticket)
+        self._processes: dict[Connection, multiprocessing.Process] = {}
+        for _ in range(count):
+            ours, theirs = context.Pipe()
+            inherited = [ours, *self._processes] if START_METHOD == "fork" else []
+            process = context.Process(
+                target=_work, args=(brief, self._tickets, theirs, inherited), daemon=True
+            )
+            process.start()
+            theirs.close()
+            self._processes[ours] = process
+
+    def __iter__(self) -> Iterator[Shipment]:
+        active = list(self._processes)
+        while active:
+            for pipe in cast(list[Connection], wait(active)):
+                try:
+                    message = pipe.recv()
+                    if isinstance(message, Shipment):
+                        message.parcel.body = pipe.recv_bytes()
+                except (EOFError, OSError) as error:
+                    raise GroveError(
+                        "A worker process died, perhaps for lack of memory. The next run goes on from here."
+                    ) from error
+                if isinstance(message, GroveError):
+                    raise message
+                if message is None:
+                    active.remove(pipe)
+                else:
+                    yield message
+
+    def close(self) -> None:
+        for pipe, process in self._processes.items():
+            process.kill()  # they only read, so there is nothing for them to tidy up
+            pipe.close()
+        for process in self._processes.values():
+            process.join()
+
+
+def _batches(families: list[Family]) -> list[list[Family]]:
+    """Largest first, so that the workers finish together."""
+    ordered = sorted(((family.size(), family) for family in families), key=lambda pair: -pair[0])
+    share = sum(size for size, _ in ordered) / MAX_TICKETS
+    batches: list[list[Family]] = []
+    room = 0.0
+    for size, family in ordered:
+        if room <= 0:
+            batches.append([])
+            room = share + 1
+        batches[-1].append(family)
+        room -= size
+    return batches
+
+
+def _work(
+    brief: _Brief, tickets: "SimpleQueue[int | None]", pipe: Connection, inherited: list[Connection]
+) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for parents_end in inherited:  # held here, they would hide the parent's death
+        parents_end.close()
+    families = (
+        family for ticket in iter(tickets.get, None) if ticket is not None for family in brief.batches[ticket]
+    )
+    with suppress(ConnectionError), Store(brief.state_dir, writable=False) as store:
+        try:
+            checkpoints = Checkpoints(store, brief.destination, brief.settings.content.digest())
+            for shipment in Replayer(brief.settings, brief.job, brief.window, checkpoints).replay(families):
+                body, shipment.parcel.body = shipment.parcel.body, b""
+                pipe.send(shipment)
+                pipe.send_bytes(body)
+            pipe.send(None)
+        except GroveError as error:
+            pipe.send(error)

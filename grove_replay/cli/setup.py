@@ -1,0 +1,174 @@
+"""`setup`."""
+
+import os
+import shlex
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grove_replay.backfill import Job, Report, run
+from grove_replay.cli import options as o
+from grove_replay.cli.outcome import Outcome, is_interactive, say
+from grove_replay.delivery.destination import connect
+from grove_replay.delivery.store import Store
+from grove_replay.errors import BackendError
+from grove_replay.settings import Options, Settings, Target, resolve
+from grove_replay.settings.target import LANGFUSE_CLOUD
+from grove_replay.views.words import counted
+
+# They say where grove-replay's own files are, so the config file cannot hold them.
+_PLACE_VARIABLES = ("GROVE_REPLAY_CONFIG", "GROVE_REPLAY_STATE_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
+_PROJECTS = "Projects"
+
+
+def setup(
+    endpoint: o.Endpoint = None,
+    headers: o.Headers = None,
+    langfuse: o.Langfuse = False,
+    out: o.Out = None,
+    content: o.ContentPolicy = None,
+    max_text: o.MaxText = None,
+    no_redact: o.NoRedact = False,
+    user: o.User = None,
+    tags: o.Tags = None,
+    attributes: o.Attributes = None,
+    folders: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--folder",
+            metavar="DIR",
+            help="Read transcripts here, not in the CLIs' folders. Repeatable.",
+            rich_help_panel=_PROJECTS,
+        ),
+    ] = None,
+    include: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DIR", help="Send only projects under here. Repeatable.", rich_help_panel=_PROJECTS
+        ),
+    ] = None,
+    exclude: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DIR", help="Never send projects under here. Repeatable.", rich_help_panel=_PROJECTS
+        ),
+    ] = None,
+    no_check: Annotated[bool, typer.Option("--no-check", help="Do not test the connection.")] = False,
+) -> None:
+    """Store the settings that cron needs, test them, and print a crontab line.
+
+    What the options and the environment leave out stays as the config file has it.
+
+    Example: `grove-replay setup --langfuse --exclude ~/clients`
+    """
+    options = Options.among(locals())
+    from grove_replay.settings import saving
+
+    outcome = Outcome([])
+    with outcome.catching():
+        env = dict(os.environ)
+        config = saving.current(env)
+        for name, given in (("folders", folders), ("include", include), ("exclude", exclude)):
+            if given:
+                setattr(config, name, [os.path.abspath(path.expanduser()) for path in given])
+        config.folders = config.folders or _folders_named_in(env)
+        settings = resolve(options, env, config)
+        if (settings.target.is_fallback or settings.target.from_otel_variables) and is_interactive():
+            _ask_destination(options, env, settings)
+        config = saving.updated(config, resolve(options, env, config))
+        # From here on the settings are those that cron will see.
+        settings = resolve(Options(), {name: env[name] for name in _PLACE_VARIABLES if name in env}, config)
+        if not no_check:
+            _check(settings)
+        projects = _projects(settings)
+        saving.save(config, settings.config_file)
+        say(f"Wrote {settings.config_file}")
+        _print_projects(projects)
+        say(
+            f"\nTo send what is there now:  grove-replay backfill\nTo keep it up, add this line with `crontab -e`:\n\n{_crontab_line(env)}"
+        )
+    outcome.print_errors()
+    raise typer.Exit(outcome.code)
+
+
+def _folders_named_in(env: dict[str, str]) -> list[str]:
+    from grove_replay.transcripts.discovery import default_folders
+
+    named = default_folders(env)
+    return [os.path.abspath(folder) for folder in named] if named != default_folders({}) else []
+
+
+def _ask_destination(options: Options, env: dict[str, str], settings: Settings) -> None:
+    target = settings.target
+    if target.from_otel_variables and typer.confirm(
+        f"{target.source} names {target.name}. Send transcripts there?"
+    ):
+        return
+    choice = ""
+    while choice not in ("langfuse", "otlp", "archive"):
+        default = "langfuse" if settings.has_langfuse_keys else "archive"
+        choice = typer.prompt(
+            "Send traces to langfuse, otlp (Phoenix, a collector) or a local archive?", default
+        ).lower()
+    if choice == "langfuse":
+        options.langfuse = True
+        host = env.get("LANGFUSE_BASE_URL") or env.get("LANGFUSE_HOST") or LANGFUSE_CLOUD
+        env["LANGFUSE_BASE_URL"] = typer.prompt("Langfuse URL", host)
+        env["LANGFUSE_PUBLIC_KEY"] = env.get("LANGFUSE_PUBLIC_KEY") or typer.prompt("Public key")
+        env["LANGFUSE_SECRET_KEY"] = env.get("LANGFUSE_SECRET_KEY") or typer.prompt(
+            "Secret key", hide_input=True
+        )
+    elif choice == "otlp":
+        options.endpoint = typer.prompt("OTLP/HTTP endpoint", "http://localhost:6006")
+        if header := typer.prompt(
+            "A header as NAME=VALUE, if it needs one", "", hide_input=True, show_default=False
+        ):
+            options.headers = [header]
+    else:
+        from grove_replay.settings.target import default_archive
+
+        options.out = typer.prompt("Archive folder", str(default_archive()))
+
+
+def _check(settings: Settings) -> None:
+    try:
+        connect(settings).check()
+    except BackendError as error:
+        raise BackendError(f"{error} Nothing was written; --no-check writes the settings anyway.") from error
+    say(f"{settings.target.name} takes traces.")
+
+
+def _projects(settings: Settings) -> Counter[str]:
+    """The traces of each project directory that the settings admit, whether or not they are sent already."""
+    from msgspec.structs import replace
+
+    nowhere = replace(settings, target=Target(source="", folder=Path(os.devnull)))
+    report = Report(lists_exported=True)
+    with Store(settings.state_dir, writable=False) as store:
+        run(nowhere, Job(now=time.time_ns(), dry_run=True, include_open=True), store, report)
+    if not report.found_transcripts:
+        say(f"No transcripts were found. Looked in: {', '.join(report.looked_in)}")
+    return Counter(finding.project or "(no directory recorded)" for finding in report.exported)
+
+
+def _print_projects(projects: Counter[str]) -> None:
+    if projects:
+        say("\nThese projects would be sent. To leave one out, run setup again with --exclude DIR.")
+    for directory, count in sorted(projects.items()):
+        say(f"  {directory}  ({counted(count, 'trace')})")
+
+
+def _crontab_line(env: dict[str, str]) -> str:
+    script = Path(sys.argv[0])
+    program = [sys.executable, "-m", "grove_replay"] if script.suffix == ".py" else [str(script.absolute())]
+    places = [
+        f"{name}={shlex.quote(os.path.abspath(os.path.expanduser(env[name])))}"
+        for name in _PLACE_VARIABLES
+        if env.get(name)
+    ]
+    command = " ".join([*places, shlex.join([*program, "backfill", "--since", "1d", "--quiet"])])
+    return "*/10 * * * * " + command.replace("%", r"\%")  # to cron, a bare % is a line break

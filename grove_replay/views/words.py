@@ -1,0 +1,49 @@
+"""Numbers, times and untrusted text as a person reads them."""
+
+import re
+from datetime import datetime
+
+from grove_replay.model import SECOND
+
+# Control characters, which can drive a terminal, marks that reorder text, and unencodable ones.
+_UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_COLOURS = "\x1b\\[[0-9;]{0,40}m"
+
+
+def harmless(text: str) -> str:
+    """Text that a terminal can only show."""
+    return re.sub(_UNSAFE, "\ufffd", re.sub(_COLOURS, "", text))
+
+
+def one_line(text: str, limit: int = 400) -> str:
+    return harmless(" ".join(text[:limit].split()))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def compact(number: int) -> str:
+    for unit, size in (("B", 10**9), ("M", 10**6), ("k", 10**3)):
+        if number >= size * 0.9995:
+            scaled = number / size
+            return f"{scaled:.1f}{unit}" if scaled < 99.95 else f"{scaled:.0f}{unit}"
+    return str(number)
+
+
+def duration(nanoseconds: int) -> str:
+    seconds = nanoseconds / SECOND
+    if seconds < 0.9995:
+        return f"{seconds * 1000:.0f}ms"
+    if seconds < 59.95:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def local_time(nanoseconds: int) -> str:
+    return datetime.fromtimestamp(nanoseconds // SECOND).strftime("%Y-%m-%d %H:%M")
+
+
+def iso_time(nanoseconds: int) -> str:
+    return datetime.fromtimestamp(nanoseconds // SECOND).astimezone().isoformat()
