@@ -37,6 +37,7 @@ class Memo(Struct, array_like=True, gc=False):
 
     def settles(self, window: Window, job: Job) -> bool:
         """Whether reading the files again would change nothing."""
+        final = ("degraded", "inherited") if job.retry_refused else ("degraded", "inherited", "refused")
         for finding in self.findings:
             status = finding.status
             if status == "unchanged":
@@ -45,9 +46,8 @@ class Memo(Struct, array_like=True, gc=False):
             elif status == "unchecked":
                 if window.shows(finding.start, finding.end):
                     return False
-            elif status not in ("degraded", "inherited") and window.owes(finding.start, finding.end):
-                if status != "refused" or job.retry_refused:
-                    return False
+            elif status not in final and window.owes(finding.start, finding.end):
+                return False
         return True
 
 

@@ -72,7 +72,8 @@ class Replayer:
             except GroveError:
                 raise
             except Exception as error:  # a fault that one session brings out must not stop the others
-                message = f"cannot be replayed: {type(error).__name__}: {getattr(error, 'strerror', None) or 'a bug in grove-replay'}"
+                cause = getattr(error, "strerror", None) or "a bug in grove-replay"
+                message = f"cannot be replayed: {cause} ({type(error).__name__})"
                 forest.problems.append(Problem(family.files()[0].path, None, message, fatal=True))
                 forest.whole = False
             memo.problems = sorted(forest.problems, key=lambda problem: not problem.fatal)[:MAX_PROBLEMS]

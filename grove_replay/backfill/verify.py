@@ -52,7 +52,7 @@ def verify(
         held = destination.held(batch)
         if held is None:
             raise UsageError(
-                f"{result.destination} cannot be read back. That works with Langfuse, Phoenix and the archive."
+                f"{result.destination} cannot be read back. Only Langfuse, Phoenix and the archive can."
             )
         complete = []
         for checkpoint in batch:

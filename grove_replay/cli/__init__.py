@@ -10,15 +10,6 @@ import typer
 
 from grove_replay.cli import outcome, send, setup, status, verify
 
-app = typer.Typer(
-    name="grove-replay",
-    help="Replay Claude Code and Codex transcripts into OpenTelemetry traces.",
-    no_args_is_help=True,
-    rich_markup_mode="markdown",
-    pretty_exceptions_enable=False,  # they would show local variables, credentials among them
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
 SEND, LOOK_AFTER = "Send traces", "Set up and check"
 COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
     "session": (send.session, SEND),
@@ -37,7 +28,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _global_options(
     version: bool = typer.Option(
         False, "--version", callback=_show_version, is_eager=True, help="Show the version."
@@ -46,11 +36,21 @@ def _global_options(
     pass
 
 
-def register(only: str = "") -> None:
+def build_app(only: str = "") -> typer.Typer:
     """Typer inspects every command that it is given, which a run of just one need not wait for."""
+    app = typer.Typer(
+        name="grove-replay",
+        help="Replay Claude Code and Codex transcripts into OpenTelemetry traces.",
+        no_args_is_help=True,
+        rich_markup_mode="markdown",
+        pretty_exceptions_enable=False,  # they would show local variables, credentials among them
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_global_options)
     for name, (command, panel) in COMMANDS.items():
         if name == only or only not in COMMANDS:
             app.command(name, rich_help_panel=panel)(command)
+    return app
 
 
 def main() -> None:
@@ -60,9 +60,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    register(only="".join(sys.argv[1:2]))
     try:
-        app()
+        build_app(only="".join(sys.argv[1:2]))()
     except SystemExit as ending:
         if ending.code == outcome.WRONG_USAGE and "--json" in sys.argv and not outcome.printed_json:
             send.print_usage_failure()

@@ -60,7 +60,8 @@ def finding_json(finding: Finding) -> dict[str, Any]:
 
 
 def finding_line(finding: Finding) -> str:
-    return f"{finding.status} turn of {local_time(finding.start)} in session {finding.session[:13]}: {finding.reason}"
+    turn = f"turn of {local_time(finding.start)} in session {finding.session[:13]}"
+    return f"{finding.status} {turn}: {finding.reason}"
 
 
 def print_summary(report: Report, notes: list[str]) -> None:

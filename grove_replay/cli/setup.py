@@ -89,7 +89,8 @@ def setup(
         say(f"Wrote {settings.config_file}")
         _print_projects(projects)
         say(
-            f"\nTo send what is there now:  grove-replay backfill\nTo keep it up, add this line with `crontab -e`:\n\n{_crontab_line(env)}"
+            f"\nTo send what is there now:  grove-replay backfill\n"
+            f"To keep it up, add this line with `crontab -e`:\n\n{_crontab_line(env)}"
         )
     outcome.print_errors()
     raise typer.Exit(outcome.code)

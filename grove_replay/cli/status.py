@@ -121,7 +121,8 @@ def _print(settings: Settings, state: "Status | None", connection: str) -> None:
         ", ".join(f"{count:,} {name}" for name, count in state.traces.items() if count or name == "sent"),
     )
     expiring = [
-        f"session {item.session[:13]} in {item.project}: {counted(item.unsent, 'unsent trace')}, {counted(item.days_left, 'day')} left"
+        f"session {item.session[:13]} in {item.project}: "
+        f"{counted(item.unsent, 'unsent trace')}, {counted(item.days_left, 'day')} left"
         for item in state.expiring
     ]
     sections = {

@@ -65,10 +65,12 @@ def verify(
     elif not outcome.code and (incomplete or not quiet):
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in result.traces.items() if count)
         say(
-            f"Checked {counted(sum(result.traces.values()), 'trace')} in {result.destination}{counts and f': {counts}'}"
+            f"Checked {counted(sum(result.traces.values()), 'trace')} in {result.destination}"
+            f"{counts and f': {counts}'}"
         )
         lines = [
-            f"{gap.trace_id} of session {gap.session[:13]} lacks {gap.missing} of {gap.spans} spans{gap.reason and f' ({gap.reason})'}"
+            f"{gap.trace_id} of session {gap.session[:13]} lacks {gap.missing} of {gap.spans} spans"
+            f"{gap.reason and f' ({gap.reason})'}"
             for gap in incomplete
         ]
         notes = [

@@ -45,7 +45,7 @@ def judge_export(response: Response, secrets: Sequence[str]) -> Answer:
     outcome = _partial_success(response)
     if outcome is None:
         kind = _quoted(response.headers.get_content_type(), secrets)
-        reason = f"The answer is {kind}, not an OTLP acceptance. It may be a login page: check the URL and the key."
+        reason = f"The answer is {kind}, not an OTLP acceptance. A login page? Check the URL and the key."
         return Answer("fatal", reason)
     rejected, message = outcome
     if rejected:

@@ -93,7 +93,7 @@ class Client:
             )
         reason = getattr(cause, "strerror", None) or cause
         if self._proxied:
-            message = f"{self._host} cannot be reached through the proxy ({reason}). Check HTTPS_PROXY and NO_PROXY."
+            message = f"{self._host} cannot be reached by proxy ({reason}). Check HTTPS_PROXY and NO_PROXY."
         else:
             message = (
                 f"{self._host} cannot be reached ({reason}). Check the URL, and that the backend is running."

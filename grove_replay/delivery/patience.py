@@ -55,7 +55,7 @@ class Patience:
         self.check()
 
     def _excuse(self, wait: float) -> bool:
-        """One long wait is sat out between two successes. Requests in flight together are all told the same."""
+        """One long wait is sat out between two successes. Requests in flight all get the same."""
         now = time.monotonic()
         with self._lock:
             if wait > MAX_RETRY_AFTER or 0 < self._excused_until <= now:

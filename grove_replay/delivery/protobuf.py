@@ -118,8 +118,10 @@ class ProtobufEncoding:
                     outer, label = varint[size], keys(key)
                     size += len(outer) + 1 + len(label)
                     parts += (b"\x4a", varint[size], label, b"\x12", outer, b"\x0a", inner, text)
-                else:
+                elif isinstance(value, int):
                     parts.append(_attribute(0x4A, key, value))
+                else:
+                    parts.append(_attributes(0x4A, {key: value}))
             parts += (_shared(span.traits), _shared(span.identity), _FLAGS)
             if span.events:
                 parts += map(_event, span.events)

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from itertools import count
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import quote, urlencode
 
 import msgspec
@@ -19,13 +19,6 @@ from grove_replay.model import SECOND
 TRACES_PER_QUERY = 100
 
 Held = dict[str, set[str]]
-
-
-class ReadBack(Protocol):
-    lag: int  # how long after a request its spans can still be missing, and sending them again would double them
-
-    def held(self, trace_ids: Sequence[str]) -> Held | None:
-        """The span ids of each trace, or None if this backend cannot be asked."""
 
 
 class Api:
@@ -54,7 +47,7 @@ class Api:
                     page = json_object(response)
                     if page is None or not isinstance(page.get("data"), list):
                         raise BackendError(
-                            f"{self._base}{path} gave no list. It may be a login page: check the URL and the key."
+                            f"{self._base}{path} gave no list. A login page? Check the URL and the key."
                         )
                     return page
                 answer = judge_failure(response, self._client.secrets)
@@ -65,7 +58,7 @@ class Api:
 
 
 class Langfuse:
-    # Usually seconds, and 15 to 30 by its documentation.
+    # How long accepted spans can take to show: usually seconds, and 15 to 30 by its documentation.
     lag = 300 * SECOND
 
     def __init__(self, api: Api) -> None:

@@ -1,0 +1,1 @@
+"""Real parts for the tests: a home, a backend on loopback, and transcripts."""
