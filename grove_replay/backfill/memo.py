@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from xxhash import xxh3_64_hexdigest
 
 from grove_replay.backfill.job import Job, Window
 from grove_replay.model import Problem
@@ -64,10 +65,9 @@ def recall(stored: bytes | None, signature: str) -> Memo | None:
 
 def context_of(settings: Settings, job: Job) -> str:
     """All that findings depend on, apart from the files and the checkpoints."""
-    from zlib import crc32
-
-    filters = repr((settings.include, settings.exclude, job.projects)).encode(errors="replace")
-    return f"{SPAN_FORMAT} {settings.content.digest()} {crc32(filters):x}"
+    return ascii(
+        (SPAN_FORMAT, settings.content.digest(), settings.include, settings.exclude, list(job.projects))
+    )
 
 
 def signature_of(family: Family, context: str) -> str:
@@ -76,8 +76,5 @@ def signature_of(family: Family, context: str) -> str:
         for session in family.sessions
         for file in session.files
     ]
-    if len(stamps) > 4:
-        from hashlib import sha256
-
-        return f"{context} {sha256(' '.join(sorted(stamps)).encode()).hexdigest()}"
-    return f"{context} {' '.join(sorted(stamps))}"
+    stamps.sort()
+    return xxh3_64_hexdigest(f"{context} {' '.join(stamps)}".encode())

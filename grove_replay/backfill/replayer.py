@@ -150,7 +150,7 @@ class Replayer:
         sizes = [len(chunk) for chunk in encoded.chunks]
         if self._chunks and self._size + sum(sizes) > PARCEL_BYTES:
             self._ready.append(self._seal())
-        members = [(key, member.run.thread.id) for member in tree.members for key in keys_of(member.run)]
+        members = [(member.run.thread.id, keys_of(member.run)) for member in tree.members]
         span_ids = "".join([span.span_id for span in trace.spans])
         root = trace.spans[0]
         entry = Entry(

@@ -5,10 +5,11 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO
+
+from xxhash import xxh3_128_hexdigest
 
 from grove_replay.delivery.checkpoints import Checkpoint, Checkpoints
 from grove_replay.delivery.parcels import Entry, Parcel, Receipt
@@ -76,7 +77,7 @@ class Archive:
         safe = (
             session
             if re.fullmatch(r"[\w-]{1,100}", session, re.ASCII)
-            else sha256(session.encode()).hexdigest()[:32]
+            else xxh3_128_hexdigest(session.encode())
         )
         return self._folder / f"{harness}-{safe}.jsonl"
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
+from xxhash import xxh3_64_intdigest
 
 from grove_replay.delivery.parcels import Entry
 from grove_replay.delivery.store import Store
@@ -85,13 +86,21 @@ class Checkpoints:
         checkpoint = self.get(trace_id)
         return bool(checkpoint and checkpoint.state in ("sent", "refused"))
 
-    def member(self, key: str) -> tuple[str, str] | None:
-        if self._blank:
-            return None
-        rows = self.store.query(
-            "SELECT thread, trace_id FROM members WHERE destination = ? AND key = ?", self.id, key
+    def trace_with(self, key: str) -> str | None:
+        rows = (
+            []
+            if self._blank
+            else self.store.query("SELECT trace_id FROM members WHERE key = ?", self._hash(key))
         )
-        return rows[0] if rows else None
+        return bytes(rows[0][0]).hex() if rows else None
+
+    def came_from_another(self, key: str, thread: str) -> bool:
+        sql = "SELECT 1 FROM members WHERE key = ? AND thread != ?"
+        return not self._blank and bool(self.store.query(sql, self._hash(key), self._hash(thread)))
+
+    def _hash(self, text: str) -> int:
+        """Rows land all over this table, and the smaller they are the fewer pages each commit writes."""
+        return xxh3_64_intdigest(text.encode(), seed=self.id) >> 1
 
     def intend(self, entries: Sequence[Entry]) -> None:
         self.record(entries, "sending", requested_at=time.time_ns())
@@ -120,12 +129,11 @@ class Checkpoints:
             )
             for entry in entries
         ]
-        members = [
-            (self.id, key, thread, entry.trace_id)
-            for entry in entries
-            if arrived
-            for key, thread in entry.members
-        ]
+        members = []
+        for entry in entries if arrived else ():
+            for thread, keys in entry.members:
+                rest = (self.id, self._hash(thread), bytes.fromhex(entry.trace_id))
+                members += [(self._hash(key), *rest) for key in keys]
         self.store.write((_SAVE, rows), ("INSERT OR IGNORE INTO members VALUES (?, ?, ?, ?)", members))
 
     def mark_complete(self, trace_ids: Iterable[str]) -> None:

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from hashlib import sha256
 from typing import Any
 
 from orjson import Fragment, dumps
+from xxhash import xxh3_128
 
 from grove_replay.delivery.parcels import SCOPE, Encoded
 from grove_replay.model import Shared, Trace, Value
@@ -24,7 +24,10 @@ def _any_value(value: Value) -> dict[str, Any]:
 
 
 def _attributes(attributes: Mapping[str, Value]) -> list[Any]:
-    return [{"key": key, "value": _any_value(value)} for key, value in attributes.items()]
+    return [
+        {"key": key, "value": {"stringValue": value} if type(value) is str else _any_value(value)}
+        for key, value in attributes.items()
+    ]
 
 
 @lru_cache(maxsize=1024)
@@ -43,7 +46,7 @@ class JsonEncoding:
         )
 
     def encode(self, trace: Trace) -> Encoded:
-        fingerprint = sha256()
+        fingerprint = xxh3_128()
         parts: list[bytes | memoryview] = [self._opening]
         for span in trace.spans:
             fields: dict[str, Any] = {
@@ -77,7 +80,7 @@ class JsonEncoding:
             fingerprint.update(body)
             parts += (body, b",", _shared(span.labels), b"]},")
         parts[-1] = b"]}]}]}]}\n"
-        return Encoded([b"".join(parts)], fingerprint.hexdigest()[:32])
+        return Encoded([b"".join(parts)], fingerprint.hexdigest())
 
     def pack(self, chunks: Sequence[bytes]) -> bytes:
         return b"".join(chunks)

@@ -37,7 +37,9 @@ class Entry(Struct, gc=False, eq=False):
     end: int
     span_ids: str  # end to end, in the order of the chunks
     sizes: list[int]  # of the chunks
-    members: list[tuple[str, str]]  # the key of each run and reply, and its thread
+    members: list[
+        tuple[str, list[str]]
+    ]  # for each run, its thread's id and the keys of the run and its replies
     accepted: str = ""  # the ids of spans that the destination has already
     doubted_at: int = 0  # when a request was last made whose fate is unknown
 

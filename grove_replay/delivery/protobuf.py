@@ -4,16 +4,22 @@ Spans are written straight to the wire format, so that attributes which many spa
 once and then only copied. A test holds the bytes to what the SDK's encoder makes of the same spans.
 """
 
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
-from hashlib import sha256
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
 from struct import Struct
+from typing import TypeVar
 
 from isal import isal_zlib
+from xxhash import xxh3_128
 
 from grove_replay.delivery.parcels import SCOPE, Encoded
-from grove_replay.model import Shared, SpanEvent, Trace, Value
+from grove_replay.model import Shared, Span, SpanEvent, Trace, Value
 
+K = TypeVar("K")
+V = TypeVar("V")
+
+_TABLE_SIZE = 8192
+_UINT64 = 2**64 - 1
 _GZIP = 31
 _INTERNAL, _CLIENT = 1, 3
 # Span.kind, then .start_time_unix_nano and .end_time_unix_nano, each after its tag.
@@ -22,21 +28,33 @@ _pack_tagged_time = Struct("<BQ").pack
 _pack_double = Struct("<Bd").pack
 # Span.flags, as the SDK sets them: it is known that the parent is not remote.
 _FLAGS = b"\x85\x01\x00\x01\x00\x00"
+_SUCCEEDED = b"\x7a\x00" + _FLAGS
 
 
-class _Varints(dict[int, bytes]):
-    def __missing__(self, number: int) -> bytes:
-        if number < 0x80:
-            encoded = bytes((number,))
-        elif number < 0x4000:
-            encoded = bytes((number & 0x7F | 0x80, number >> 7))
-        else:
-            return bytes((number & 0x7F | 0x80,)) + self[number >> 7]
-        self[number] = encoded
-        return encoded
+class _Table(dict[K, V]):
+    """A function's results by argument. A hit costs one look-up, far less than any call."""
+
+    def __init__(self, compute: Callable[[K], V]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: K) -> V:
+        value = self._compute(key)
+        if len(self) < _TABLE_SIZE:
+            self[key] = value
+        return value
 
 
-_varint = _Varints()
+def _encode_varint(number: int) -> bytes:
+    if number < 0x80:
+        return b"%c" % number
+    if number < 0x4000:
+        return b"%c%c" % (number & 0x7F | 0x80, number >> 7)
+    if number < 0x20_0000:
+        return b"%c%c%c" % (number & 0x7F | 0x80, number >> 7 & 0x7F | 0x80, number >> 14)
+    return b"%c%b" % (number & 0x7F | 0x80, _encode_varint(number >> 7))
+
+
+_varint = _Table(_encode_varint)
 
 
 def _field(tag: int, payload: bytes) -> bytes:
@@ -49,13 +67,13 @@ def _any_value(value: Value) -> bytes:
     if isinstance(value, bool):
         return b"\x10%c" % value
     if isinstance(value, int):
-        return b"\x18" + _varint[value & 0xFFFF_FFFF_FFFF_FFFF]
+        return b"\x18" + _encode_varint(value & _UINT64)
     if isinstance(value, float):
         return _pack_double(0x21, value)
     return _field(0x2A, b"".join([_field(0x0A, _any_value(item)) for item in value]))
 
 
-@lru_cache(maxsize=8192, typed=True)
+@lru_cache(maxsize=1024, typed=True)
 def _attribute(tag: int, key: str, value: str | int | float) -> bytes:
     return _field(tag, _key(key) + _field(0x12, _any_value(value)))
 
@@ -76,6 +94,28 @@ def _attributes(tag: int, attributes: Mapping[str, Value]) -> bytes:
     )
 
 
+def _string_opening(key: bytes, size: int) -> bytes:
+    """All of a span's string attribute but its text, which is then copied only once."""
+    inner = _varint[size]
+    size += len(inner) + 1
+    outer = _varint[size]
+    return b"\x4a%b%b\x12%b\x0a%b" % (_varint[size + len(outer) + 1 + len(key)], key, outer, inner)
+
+
+def _integer_attribute(key: bytes, value: int) -> bytes:
+    number = _encode_varint(value & _UINT64)
+    size = len(number) + 1
+    return b"\x4a%b%b\x12%c\x18%b" % (_varint[len(key) + size + 2], key, size, number)
+
+
+_string_openings: _Table[str, _Table[int, bytes]] = _Table(
+    lambda key: _Table(partial(_string_opening, _key(key)))
+)
+_integer_attributes: _Table[str, _Table[int, bytes]] = _Table(
+    lambda key: _Table(partial(_integer_attribute, _key(key)))
+)
+
+
 @lru_cache(maxsize=1024)
 def _shared(shared: Shared) -> bytes:
     return _attributes(0x4A, shared.attributes)
@@ -86,6 +126,14 @@ def _event(event: SpanEvent) -> bytes:
     return _field(0x5A, _pack_tagged_time(0x09, event.time) + name + _attributes(0x1A, event.attributes))
 
 
+def _events_and_status(span: Span) -> bytes:
+    status = b"" if span.error is None else _field(0x12, span.error.encode()) + b"\x18\x02"
+    return b"".join([*map(_event, span.events), _field(0x7A, status), _FLAGS])
+
+
+_names: _Table[str, bytes] = _Table(lambda name: _field(0x2A, name.encode()))
+
+
 class ProtobufEncoding:
     """Each chunk is one `ScopeSpans.spans` field, so any choice of chunks makes a request."""
 
@@ -94,43 +142,38 @@ class ProtobufEncoding:
         self._scope = _field(0x0A, _field(0x0A, SCOPE.encode()))
 
     def encode(self, trace: Trace) -> Encoded:
-        varint, unhex, keys = _varint, bytes.fromhex, _key
+        varint, names, openings, integers = _varint, _names, _string_openings, _integer_attributes
+        unhex, join = bytes.fromhex, b"".join
         opening = b"\x0a\x10" + unhex(trace.trace_id) + b"\x12\x08"
-        fingerprint = sha256()
+        fingerprint = xxh3_128()
         chunks = []
+        identity, labels, identity_bytes, label_bytes = None, None, b"", b""
         for span in trace.spans:
-            name = span.name.encode()
+            if span.identity is not identity or span.labels is not labels:
+                identity, labels = span.identity, span.labels
+                identity_bytes, label_bytes = _shared(identity), _shared(labels)
+            kind = _CLIENT if span.client else _INTERNAL
             parts = [
                 opening,
+                # 22 08 is the tag and length of `parent_span_id`.
                 unhex(f"{span.span_id}2208{span.parent_id}" if span.parent_id else span.span_id),
-                b"\x2a%b%b" % (varint[len(name)], name),
-                _pack_kind_and_times(
-                    0x30, _CLIENT if span.client else _INTERNAL, 0x39, span.start, 0x41, span.end
-                ),
+                names[span.name],
+                _pack_kind_and_times(0x30, kind, 0x39, span.start, 0x41, span.end),
+                _SUCCEEDED if span.error is None and not span.events else _events_and_status(span),
             ]
             for key, value in span.own.items():
-                if isinstance(value, str):
-                    # The hot path: `_attribute` for a string, less three copies of the text.
+                if type(value) is str:
                     text = value.encode()
-                    size = len(text)
-                    inner = varint[size]
-                    size += len(inner) + 1
-                    outer, label = varint[size], keys(key)
-                    size += len(outer) + 1 + len(label)
-                    parts += (b"\x4a", varint[size], label, b"\x12", outer, b"\x0a", inner, text)
-                elif isinstance(value, int):
-                    parts.append(_attribute(0x4A, key, value))
+                    parts += (openings[key][len(text)], text)
+                elif type(value) is int:
+                    parts.append(integers[key][value])
                 else:
                     parts.append(_attributes(0x4A, {key: value}))
-            parts += (_shared(span.traits), _shared(span.identity), _FLAGS)
-            if span.events:
-                parts += map(_event, span.events)
-            failure = b"" if span.error is None else _field(0x12, span.error.encode()) + b"\x18\x02"
-            parts.append(_field(0x7A, failure) if failure else b"\x7a\x00")
-            body, labels = b"".join(parts), _shared(span.labels)
+            parts += (_shared(span.traits), identity_bytes)
+            body = join(parts)
             fingerprint.update(body)
-            chunks.append(b"".join((b"\x12", varint[len(body) + len(labels)], body, labels)))
-        return Encoded(chunks, fingerprint.hexdigest()[:32])
+            chunks.append(join((b"\x12", varint[len(body) + len(label_bytes)], body, label_bytes)))
+        return Encoded(chunks, fingerprint.hexdigest())
 
     def request(self, chunks: Sequence[bytes]) -> bytes:
         """An `ExportTraceServiceRequest`, which ends with the chunks."""

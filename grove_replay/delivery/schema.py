@@ -30,12 +30,11 @@ MIGRATIONS = [
         UNIQUE (destination, trace_id)
     );
     CREATE TABLE members (              -- each run and reply that was sent
+        key INTEGER PRIMARY KEY,        -- a hash of the destination and of the run's or reply's key
         destination INTEGER NOT NULL,
-        key TEXT NOT NULL,
-        thread TEXT NOT NULL,
-        trace_id TEXT NOT NULL,
-        PRIMARY KEY (destination, key)
-    ) WITHOUT ROWID;
+        thread INTEGER NOT NULL,        -- a hash of the thread's id
+        trace_id BLOB NOT NULL
+    );
     CREATE TABLE projects (credential_hash TEXT PRIMARY KEY, project TEXT NOT NULL);
 
     -- Caches. Losing a row costs only time.

@@ -8,15 +8,21 @@ from grove_replay.model import Run
 class Sent(Protocol):
     """What a destination already holds."""
 
-    def member(self, key: str) -> tuple[str, str] | None:
-        """The thread and the trace under which a run or a reply was sent."""
+    def trace_with(self, key: str) -> str | None:
+        """The trace in which a run or a reply was sent."""
+
+    def came_from_another(self, key: str, thread: str) -> bool:
+        """Whether a run or a reply was sent, but not as this thread's."""
 
     def holds(self, trace_id: str) -> bool: ...
 
 
 class NothingSent:
-    def member(self, key: str) -> tuple[str, str] | None:
+    def trace_with(self, key: str) -> str | None:
         return None
+
+    def came_from_another(self, key: str, thread: str) -> bool:
+        return False
 
     def holds(self, trace_id: str) -> bool:
         return False
@@ -55,11 +61,8 @@ class Copies:
 
     def belongs(self, run: Run, trace_id: str) -> bool:
         """Whether a sub-agent run may be in this trace: it is in no other, and would not be lost here."""
-        sent = self._sent.member(run.id)
-        return sent[1] == trace_id if sent else not self._sent.holds(trace_id)
+        sent_in = self._sent.trace_with(run.id)
+        return sent_in == trace_id if sent_in else not self._sent.holds(trace_id)
 
     def _is_free(self, key: str, owner: str) -> bool:
-        if not key:
-            return True
-        sent = self._sent.member(key)
-        return hash(key) not in self._claimed and (not sent or sent[0] == owner)
+        return not key or not (hash(key) in self._claimed or self._sent.came_from_another(key, owner))

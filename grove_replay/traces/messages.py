@@ -5,7 +5,7 @@ from typing import Any
 import orjson
 
 from grove_replay.model import Message, Reply
-from grove_replay.traces.fitting import CUT, encode, fit_json, fit_text
+from grove_replay.traces.fitting import CUT, fit_json, fit_text
 from grove_replay.traces.text import PREVIEW, Shaper, identifier
 
 Json = dict[str, Any]
@@ -36,7 +36,8 @@ def answer(text: str, reason: str, limit: int) -> str:
 def reply_input(inputs: list[Message], results: dict[str, str], shaper: Shaper) -> str:
     """`results` has the masked text of the run's own calls, which saves masking it again."""
     messages: list[Json] = []
-    for role, text, call_id in map(_fields, inputs):
+    for message in inputs:
+        role, text, call_id = message.role, message.text, message.call_id
         if call_id:
             # One message for each result: Phoenix and Langfuse both garble several in one.
             shown = results.pop(call_id, None)
@@ -65,11 +66,10 @@ def reply_output(reply: Reply, arguments: list[str], reason: str, shaper: Shaper
     return _fit_parts(parts, reason, shaper.limit)
 
 
-def _fields(message: Message) -> tuple[str, str, str]:
-    return message.role, message.text, message.call_id
-
-
 def _fit_messages(messages: list[Json], limit: int) -> str:
+    encoded = orjson.dumps(messages)
+    if len(encoded) <= limit:
+        return encoded.decode()
     count = len(messages)
     fitted = fit_json(messages, limit)
     while not fitted:
@@ -81,7 +81,7 @@ def _fit_messages(messages: list[Json], limit: int) -> str:
 def _fit_parts(parts: list[Json], reason: str, limit: int) -> str:
     # Without `finish_reason`, Phoenix shows no output messages.
     message = {"role": "assistant", "parts": parts, "finish_reason": reason}
-    encoded = encode([message])
+    encoded = orjson.dumps([message])
     if len(encoded) <= limit:
         return encoded.decode()
     if len(encoded.decode()) > limit:

@@ -76,6 +76,8 @@ class Records(Generic[T]):
     ) -> None:
         self.path = path
         self.torn = False
+        # While this is set, lines that hold neither text are passed over undecoded.
+        self.only: tuple[bytes, bytes] | None = None
         self._format = format
         self._problems = problems
         self._buffer = buffer
@@ -86,7 +88,7 @@ class Records(Generic[T]):
         with open_transcript(self.path, self._buffer) as file:
             next_line = partial(file.readline, MAX_LINE_BYTES)
             for number, line in enumerate(iter(next_line, b""), 1):
-                if line == previous:
+                if line == previous or ((only := self.only) and only[0] not in line and only[1] not in line):
                     continue
                 previous = line
                 try:

@@ -16,6 +16,8 @@ from grove_replay.transcripts.jsonl import Records, nanos
 PROVIDER = "openai"
 
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+# Two thirds of a forked agent's file is its parent's history.
+_MATTERS_IN_INHERITED_HISTORY = (b'"token_count"', b'_started"')
 _HOUSEKEEPING = {"compact", "memory_consolidation"}
 # 0.29 has no events, so there a prompt is any `user` item that is not one of these.
 _INJECTED = ("<user_instructions>", "<environment_context>", "# AGENTS.md instructions")
@@ -87,7 +89,8 @@ def read(path: str, head: Head, reading: Reading) -> Iterator[Run]:
 def _read_enveloped(path: str, head: Head, thread: Thread, reading: Reading) -> Iterator[Run]:
     reader: ThreadReader | None = None
     own_history_start = 0
-    for record in Records(path, FORMAT, reading.problems):
+    records = Records(path, FORMAT, reading.problems)
+    for record in records:
         payload = record.payload
         if not payload:
             continue
@@ -101,6 +104,7 @@ def _read_enveloped(path: str, head: Head, thread: Thread, reading: Reading) -> 
             continue
         reader.tick(nanos(record.timestamp))
         reader.feed(record.type, payload)
+        records.only = _MATTERS_IN_INHERITED_HISTORY if reader.skipping else None
         if reader.finished:
             yield from reader.finished
             reader.finished = []

@@ -1,7 +1,8 @@
 """Cuts the records of one Codex thread into runs."""
 
 from collections import Counter
-from hashlib import sha256
+
+from xxhash import xxh3_64_hexdigest
 
 from grove_replay.model import Event, Message, Outcome, Report, Run, Thread
 from grove_replay.transcripts.codex.calls import CallReader
@@ -31,7 +32,7 @@ class ThreadReader(CallReader):
     ) -> None:
         super().__init__(thread, started, forked_from or thread.id, reports)
         self._forked_from = forked_from
-        self._skipping = False  # inside the history that a forked agent was handed
+        self.skipping = False  # inside the history that a forked agent was handed
         self._review: Run | None = None
         self._review_over = False
         self._uses: Counter[str] = Counter()
@@ -42,7 +43,7 @@ class ThreadReader(CallReader):
         elif kind == "session_meta":
             if self._forked_from and payload.id and payload.id != self.thread.id and not self._uses:
                 self.lineage = payload.id
-        elif self._skipping:
+        elif self.skipping:
             return
         elif kind == "response_item":
             self.item(payload)
@@ -65,13 +66,13 @@ class ThreadReader(CallReader):
     def _event(self, event: Item, item: Item) -> None:
         kind = item.type
         if kind == "token_count":
-            if self._skipping or self._review:
+            if self.skipping or self._review:
                 self.remember_count(event.info)
             else:
                 self.token_count(event.info)
         elif kind in ("task_started", "turn_started"):
             self._turn_started(event)
-        elif self._skipping:
+        elif self.skipping:
             return
         elif kind in _CALL_ENDS:
             if not self._review:
@@ -101,8 +102,8 @@ class ThreadReader(CallReader):
             return
         # UUIDv7s sort by time, so a turn from before the fork has a lower id than the fork.
         inherited = bool(self._forked_from) and is_uuid(turn_id) and turn_id < self.thread.id
-        self._skipping = inherited and bool(self.thread.depth)
-        if self._skipping or (self.run and turn_id == self.turn_id):
+        self.skipping = inherited and bool(self.thread.depth)
+        if self.skipping or (self.run and turn_id == self.turn_id):
             return
         id = turn_id if is_uuid(turn_id) else self._unique(f"{self.thread.id}/{turn_id}")
         run = self.open(id, "agent" if self.thread.depth else "continuation", tentative=True)
@@ -162,7 +163,7 @@ class ThreadReader(CallReader):
         """What a turn without an id has in common with its restamped copy."""
         total = self.last_count.total_token_usage if self.last_count else None
         so_far = total.input_tokens if total else 0
-        return self._unique(f"{self.lineage}/{so_far}/{sha256(prompt.encode()).hexdigest()[:16]}")
+        return self._unique(f"{self.lineage}/{so_far}/{xxh3_64_hexdigest(prompt.encode())}")
 
     def item(self, item: Item) -> None:
         kind = item.type
