@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from grove_replay.errors import ExportError, GroveError, UsageError
 from grove_replay.model import Problem, Span, SpanEvent, Trace, Value
 from grove_replay.settings.model import DEFAULT_MAX_TEXT, Content, ContentSettings, Labels
+from grove_replay.sources import Source
 from grove_replay.traces.builder import Builder
 from grove_replay.traces.copies import NothingSent
-from grove_replay.traces.forest import Forest
 from grove_replay.transcripts import discovery
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def read(
     attributes: Mapping[str, str] | None = None,
     on_problem: Callable[[Problem], None] | None = None,
 ) -> Iterator[Trace]:
-    """The traces of the session that a transcript belongs to, or of every session in a folder.
+    """The traces of the session that a transcript belongs to, or of every session in a folder or archive.
 
     Traces are made as they are asked for. Those that can still change are left out, unless
     `include_open` is set. Neither the checkpoints nor the config file play any part. Each damaged
@@ -75,11 +75,11 @@ def _traces(
     for problem in found.problems:
         on_problem(problem)
     for family in sorted(found.families, key=lambda family: family.key):
-        forest = Forest(family, NothingSent(), now)
-        for tree in forest:
-            if not tree.inherited and (include_open or not tree.waits_for):
-                yield builder.build(tree)
-        for problem in forest.problems:
+        source = Source(family, builder, NothingSent(), now)
+        for candidate in source:
+            if not candidate.inherited and (include_open or not candidate.waits_for):
+                yield candidate.build()
+        for problem in source.problems:
             on_problem(problem)
 
 

@@ -216,3 +216,9 @@ class Trace(Struct, gc=False):
     session: str
     spans: list[Span]
     ready: bool = True  # False while the transcripts can still change it
+    partial: bool = False  # one instalment of a trace that goes on growing
+
+    @property
+    def key(self) -> str:
+        """What its checkpoint is called. The trace id is always its start."""
+        return f"{self.trace_id}/{self.spans[0].span_id}" if self.partial else self.trace_id

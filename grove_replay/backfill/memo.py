@@ -74,7 +74,7 @@ def signature_of(family: Family, context: str) -> str:
     stamps = [
         f"{file.stamp}{'' if session.selected else '-'}"
         for session in family.sessions
-        for file in session.files
+        for file in session.all_files()
     ]
     stamps.sort()
     return xxh3_64_hexdigest(f"{context} {' '.join(stamps)}".encode())

@@ -5,9 +5,11 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from grove_replay.backfill.contexts import context_families
 from grove_replay.backfill.job import Job, Window
 from grove_replay.backfill.memo import context_of, recall, signature_of
 from grove_replay.backfill.report import Report
+from grove_replay.delivery import native_sessions
 from grove_replay.delivery.checkpoints import Checkpoints
 from grove_replay.delivery.destination import checkpoints_for
 from grove_replay.delivery.store import Store
@@ -15,6 +17,7 @@ from grove_replay.model import SILENCE, Trace
 from grove_replay.settings import Settings
 from grove_replay.transcripts import discovery
 from grove_replay.transcripts.families import Family
+from grove_replay.workspace import Workspaces
 
 
 class Watcher(Struct, kw_only=True):
@@ -72,7 +75,15 @@ def _discover(settings: Settings, job: Job, store: Store, report: Report) -> lis
     store.remember_transcripts(found.scan.changed, [path for path in unseen if not os.path.exists(path)])
     report.problems += found.problems
     report.looked_in, report.found_transcripts = found.looked_in, bool(found.families)
-    return found.families
+    families = found.families
+    if workspaces := Workspaces(settings.workspaces_file):
+        families += list(context_families(families, workspaces))
+    if native := native_sessions.claimed(settings):
+        for session in (
+            session for family in families if not family.of_context for session in family.sessions
+        ):
+            session.selected = session.selected and native_sessions.mark_of(session.id) not in native
+    return families
 
 
 def _unsettled(

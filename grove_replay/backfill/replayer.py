@@ -1,6 +1,7 @@
 """A worker's part of the pipeline: reads families, and packs the traces that the destination lacks."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 from msgspec import Struct
 
@@ -13,17 +14,17 @@ from grove_replay.delivery.parcels import Encoded, Entry, Parcel, encoding_for
 from grove_replay.errors import GroveError
 from grove_replay.model import Problem, Trace
 from grove_replay.settings import Settings
+from grove_replay.sources import Candidate, Source
 from grove_replay.traces.builder import Builder
-from grove_replay.traces.copies import keys_of
-from grove_replay.traces.fleet import Tree
-from grove_replay.traces.forest import Forest
 from grove_replay.traces.vocabulary import SPAN_FORMAT
 from grove_replay.transcripts.families import Family
+from grove_replay.workspace import Workspaces
 
 # Half of what a request may hold: smaller parcels overlap better, and larger ones spare rate limits.
 PARCEL_BYTES = 2_000_000
 # With little to send, a shipment still goes out after this much reading, to show progress.
 REPORT_EVERY_BYTES = 32 * 2**20
+MAX_MEMOS = 2000
 # More than this in one family says nothing new.
 MAX_PROBLEMS = 1000
 
@@ -52,7 +53,7 @@ class Replayer:
         self._on_trace = on_trace
         self._context = context_of(settings, job)
         self._projects = ProjectFilter(settings, job.projects)
-        self._builder = Builder(settings.content, settings.labels)
+        self._builder = Builder(settings.content, settings.labels, Workspaces(settings.workspaces_file))
         self._encoding = encoding_for(settings.target)
         self._shipment = Shipment(Parcel([], b""))
         self._chunks: list[bytes] = []
@@ -62,11 +63,11 @@ class Replayer:
     def replay(self, families: Iterable[Family]) -> Iterator[Shipment]:
         for family in families:
             memo = Memo(signature_of(family, self._context), [], [])
-            forest = Forest(family, self._checkpoints, self._job.now)
+            source = Source(family, self._builder, self._checkpoints, self._job.now)
             try:
-                for tree in forest:
-                    if self._projects.admits(tree):
-                        memo.findings.append(self._examine(tree))
+                for candidate in source:
+                    if self._projects.admits(candidate.cwd, candidate.repo, candidate.directories):
+                        memo.findings.append(self._examine(candidate))
                     while self._ready:
                         yield self._ready.pop(0)
             except GroveError:
@@ -74,70 +75,72 @@ class Replayer:
             except Exception as error:  # a fault that one session brings out must not stop the others
                 cause = getattr(error, "strerror", None) or "a bug in grove-replay"
                 message = f"cannot be replayed: {cause} ({type(error).__name__})"
-                forest.problems.append(Problem(family.files()[0].path, None, message, fatal=True))
-                forest.whole = False
-            memo.problems = sorted(forest.problems, key=lambda problem: not problem.fatal)[:MAX_PROBLEMS]
-            if not forest.whole:
+                source.problems.append(Problem(family.files()[0].path, None, message, fatal=True))
+                source.whole = False
+            memo.problems = sorted(source.problems, key=lambda problem: not problem.fatal)[:MAX_PROBLEMS]
+            if not source.whole:
                 memo.signature = ""
             self._shipment.memos.append((family.key, memo))
             self._shipment.bytes_read += family.size()
-            if self._shipment.bytes_read > REPORT_EVERY_BYTES:
+            if self._shipment.bytes_read > REPORT_EVERY_BYTES or len(self._shipment.memos) > MAX_MEMOS:
                 yield self._seal()
         yield self._seal()
 
-    def _examine(self, tree: Tree) -> Finding:
-        start, end = tree.bounds()
-        thread = tree.root.thread
-        status, reason = self._decide(tree, start, end)
+    def _examine(self, it: Candidate) -> Finding:
+        status, reason = self._decide(it)
+        self._builder.shaper.take_mask_count()  # masks count only in what is sent
         return Finding(
-            tree.trace_id,
-            thread.harness,
-            thread.session,
-            self._builder.shaper.name(thread.cwd),
-            start,
-            end,
+            it.key,
+            it.harness,
+            it.session,
+            self._builder.shaper.name(it.cwd),
+            it.start,
+            it.end,
             status,
             reason,
         )
 
-    def _decide(self, tree: Tree, start: int, end: int) -> tuple[Status, str]:
-        if tree.inherited:
+    def _decide(self, candidate: Candidate) -> tuple[Status, str]:
+        if candidate.inherited:
             return "inherited", ""
         job, window = self._job, self._window
-        checkpoint = self._checkpoints.get(tree.trace_id)
-        trace = self._builder.build(tree) if self._on_trace else None
-        if trace and self._on_trace:
-            self._on_trace(trace)
+        checkpoint = self._checkpoints.get(candidate.key)
+        if self._on_trace:
+            candidate.build = cache(candidate.build)
+            self._on_trace(candidate.build())
         if checkpoint and checkpoint.state == "sent":
-            if not window.shows(start, end):
-                return "unchecked", ""
-            trace, encoded = self._encode(tree, trace)
-            if encoded.fingerprint != checkpoint.fingerprint:
-                self._builder.shaper.take_mask_count()
-                # While a line is half written, a run that had ended can look open again.
-                return (
-                    ("pending", tree.waits_for)
-                    if tree.waits_for
-                    else ("degraded", self._why_degraded(checkpoint))
-                )
-            if not job.repairs or tree.trace_id not in job.repairs:
-                self._builder.shaper.take_mask_count()
-                return "unchanged", ""
-            checkpoint.accepted, checkpoint.requested_at = job.repairs[tree.trace_id], 0
-        elif checkpoint and checkpoint.state == "refused" and not job.retry_refused:
+            return self._compare(candidate, checkpoint)
+        if checkpoint and checkpoint.state == "refused" and not job.retry_refused:
             return "refused", checkpoint.reason
-        elif not window.owes(start, end) or job.repairs is not None:
+        if not window.owes(candidate.start, candidate.end) or job.repairs is not None:
             return "unsent", ""
-        elif tree.waits_for and not job.include_open:
-            return "pending", tree.waits_for
-        else:
-            trace, encoded = self._encode(tree, trace)
-        self._load(tree, trace, encoded, checkpoint)
+        if candidate.waits_for and not job.include_open:
+            return "pending", candidate.waits_for
+        trace = candidate.build()
+        self._load(candidate, trace, self._encoding.encode(trace), checkpoint)
         return "exported", ""
 
-    def _encode(self, tree: Tree, trace: Trace | None) -> tuple[Trace, Encoded]:
-        trace = trace or self._builder.build(tree)
-        return trace, self._encoding.encode(trace)
+    def _compare(self, candidate: Candidate, checkpoint: Checkpoint) -> tuple[Status, str]:
+        if checkpoint.session != candidate.session:
+            return "inherited", ""
+        if not self._window.shows(candidate.start, candidate.end):
+            return "unchecked", ""
+        held = (self._job.repairs or {}).get(candidate.key)
+        comparable = candidate.tree and checkpoint.fingerprint
+        if not comparable and held is None:
+            return "unchanged", ""
+        trace = candidate.build()
+        encoded = self._encoding.encode(trace)
+        if comparable and encoded.fingerprint != checkpoint.fingerprint:
+            # While a line is half written, a run that had ended can look open again.
+            if candidate.waits_for:
+                return "pending", candidate.waits_for
+            return "degraded", self._why_degraded(checkpoint)
+        if held is None:
+            return "unchanged", ""
+        checkpoint.accepted, checkpoint.requested_at = held, 0
+        self._load(candidate, trace, encoded, checkpoint)
+        return "exported", ""
 
     def _why_degraded(self, checkpoint: Checkpoint) -> str:
         if checkpoint.settings != self._checkpoints.settings:
@@ -146,23 +149,15 @@ class Replayer:
             return "it was sent by a release that builds spans differently"
         return TRANSCRIPT_CHANGED
 
-    def _load(self, tree: Tree, trace: Trace, encoded: Encoded, checkpoint: Checkpoint | None) -> None:
+    def _load(self, it: Candidate, trace: Trace, encoded: Encoded, checkpoint: Checkpoint | None) -> None:
         sizes = [len(chunk) for chunk in encoded.chunks]
         if self._chunks and self._size + sum(sizes) > PARCEL_BYTES:
             self._ready.append(self._seal())
-        members = [(member.run.thread.id, keys_of(member.run)) for member in tree.members]
         span_ids = "".join([span.span_id for span in trace.spans])
-        root = trace.spans[0]
+        # Only a transcript can change, so only what is made from one is ever compared.
+        fingerprint = encoded.fingerprint if it.tree else ""
         entry = Entry(
-            trace.trace_id,
-            trace.harness,
-            trace.session,
-            encoded.fingerprint,
-            root.start,
-            root.end,
-            span_ids,
-            sizes,
-            members,
+            it.key, it.harness, it.session, fingerprint, it.start, it.end, span_ids, sizes, it.members()
         )
         if checkpoint:
             entry.accepted, entry.doubted_at = checkpoint.accepted, checkpoint.requested_at

@@ -21,7 +21,13 @@ from grove_replay.settings.target import LANGFUSE_CLOUD
 from grove_replay.views.words import counted
 
 # They say where grove-replay's own files are, so the config file cannot hold them.
-_PLACE_VARIABLES = ("GROVE_REPLAY_CONFIG", "GROVE_REPLAY_STATE_DIR", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
+_PLACE_VARIABLES = (
+    "GROVE_REPLAY_CONFIG",
+    "GROVE_REPLAY_STATE_DIR",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+)
 _PROJECTS = "Projects"
 
 

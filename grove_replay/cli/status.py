@@ -56,6 +56,7 @@ def _settings(settings: Settings) -> dict[str, tuple[object, str]]:
     values = {
         "destination": settings.target.name,
         "content": content.content,
+        "content_owner": settings.content_owner,
         "max-text": content.max_text,
         "no-redact": not content.redact,
         "user": labels.user,

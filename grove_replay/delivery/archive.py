@@ -12,7 +12,7 @@ from typing import BinaryIO
 from xxhash import xxh3_128_hexdigest
 
 from grove_replay.delivery.checkpoints import Checkpoint, Checkpoints
-from grove_replay.delivery.parcels import Entry, Parcel, Receipt
+from grove_replay.delivery.parcels import SPAN_ID_LENGTH, TRACE_ID_LENGTH, Entry, Parcel, Receipt
 from grove_replay.errors import BackendError
 
 # Quotes inside a string are escaped, so these match only real fields.
@@ -38,7 +38,8 @@ class Archive:
             raise BackendError(f"{nearest} is not a folder that can be written to.")
 
     def held(self, checkpoints: Sequence[Checkpoint]) -> dict[str, set[str]]:
-        held: dict[str, set[str]] = {checkpoint.trace_id: set() for checkpoint in checkpoints}
+        keys = [checkpoint.trace_id for checkpoint in checkpoints]
+        held: dict[str, set[str]] = {key[:TRACE_ID_LENGTH]: set() for key in keys}
         for path in {self._path(checkpoint.harness, checkpoint.session) for checkpoint in checkpoints}:
             try:
                 with open(path, "rb", _BUFFER) as file:
@@ -48,7 +49,7 @@ class Archive:
                 continue
             except OSError as error:
                 raise BackendError(f"{path} cannot be read: {error.strerror}.") from error
-        return held
+        return {key: held[key[:TRACE_ID_LENGTH]] for key in keys}
 
     def deliver(self, parcel: Parcel, checkpoints: Checkpoints) -> dict[str, Receipt]:
         """A file is its own record of what it holds, so no intent is stored and nothing is ever in doubt."""
@@ -90,7 +91,7 @@ class Archive:
                     self._contents.clear()
                 self._contents[path] = _mend(path) if file.tell() else set()
             present = self._contents[path]
-            fresh = {entry: line for entry, line in lines.items() if entry.trace_id not in present}
+            fresh = {entry: line for entry, line in lines.items() if _opening(entry) not in present}
             size = file.seek(0, os.SEEK_END)
             try:
                 for line in fresh.values():
@@ -100,7 +101,7 @@ class Archive:
             except OSError:  # a full disk must leave no half line
                 file.truncate(size)
                 raise
-        present.update(entry.trace_id for entry in fresh)
+        present.update(map(_opening, fresh))
         return {entry.trace_id: Receipt("exported" if entry in fresh else "unchanged") for entry in lines}
 
     def _sync_folder(self) -> None:
@@ -113,6 +114,11 @@ class Archive:
                 os.close(descriptor)
 
 
+def _opening(entry: Entry) -> str:
+    """A line is known by its trace and first span, since a growing trace has several lines."""
+    return entry.trace_id[:TRACE_ID_LENGTH] + entry.span_ids[:SPAN_ID_LENGTH]
+
+
 def _lines(file: BinaryIO) -> Iterator[tuple[str, bytes]]:
     for line in file:
         if line.endswith(b"\n"):
@@ -121,11 +127,12 @@ def _lines(file: BinaryIO) -> Iterator[tuple[str, bytes]]:
 
 
 def _mend(path: Path) -> set[str]:
-    """Cut off a line that a crash left half written, and return the ids of the traces that remain."""
+    """Cut off a line that a crash left half written, and return the openings of those that remain."""
     present, size = set(), 0
     with open(path, "r+b", _BUFFER) as file:
         for trace_id, line in _lines(file):
-            present.add(trace_id)
+            first_span = _SPAN_ID.search(line)
+            present.add(trace_id + (first_span[1].decode() if first_span else ""))
             size += len(line)
         if size < file.tell():
             file.truncate(size)

@@ -82,9 +82,10 @@ class Checkpoints:
             ][0]
         )
 
-    def holds(self, trace_id: str) -> bool:
-        checkpoint = self.get(trace_id)
-        return bool(checkpoint and checkpoint.state in ("sent", "refused"))
+    def went_without(self, trace_id: str, span_id: str) -> bool:
+        sql = """SELECT 1 FROM traces WHERE destination = ? AND trace_id = ?
+                 AND state IN ('sent', 'refused') AND NOT instr(span_ids, ?)"""
+        return not self._blank and bool(self.store.query(sql, self.id, trace_id, span_id))
 
     def trace_with(self, key: str) -> str | None:
         rows = (

@@ -70,15 +70,13 @@ class JsonEncoding:
                     }
                     for event in span.events
                 ]
-            fields["attributes"] = [
-                *_attributes(span.own),
-                Fragment(_shared(span.traits)),
-                Fragment(_shared(span.identity)),
-            ]
+            shared = [Fragment(text) for text in (_shared(span.traits), _shared(span.identity)) if text]
+            fields["attributes"] = _attributes(span.own) + shared
             # The list of attributes is last, so the labels can follow what the fingerprint covers.
             body = memoryview(dumps(fields))[: -len(b"]}")]
             fingerprint.update(body)
-            parts += (body, b",", _shared(span.labels), b"]},")
+            labels = _shared(span.labels)
+            parts += (body, b"," if labels and fields["attributes"] else b"", labels, b"]},")
         parts[-1] = b"]}]}]}]}\n"
         return Encoded([b"".join(parts)], fingerprint.hexdigest())
 

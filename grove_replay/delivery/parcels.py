@@ -12,6 +12,7 @@ from grove_replay.traces.vocabulary import SERVICE_NAME
 SCOPE = "grove-replay"
 RESOURCE = {SERVICE_NAME: "grove-replay"}
 SPAN_ID_LENGTH = 16
+TRACE_ID_LENGTH = 32
 
 
 class Encoded(Struct, gc=False):
@@ -29,7 +30,7 @@ class Encoding(Protocol):
 class Entry(Struct, gc=False, eq=False):
     """One trace in a parcel, with all that its checkpoint will say."""
 
-    trace_id: str
+    trace_id: str  # `Trace.key`, which for an instalment is more than the id
     harness: str
     session: str
     fingerprint: str

@@ -7,7 +7,7 @@ from grove_replay.delivery.answers import Answer, judge_export
 from grove_replay.delivery.checkpoints import Checkpoint, Checkpoints
 from grove_replay.delivery.client import Client, Unreachable
 from grove_replay.delivery.consignment import Consignment, Part
-from grove_replay.delivery.parcels import Parcel, Receipt, resource_of
+from grove_replay.delivery.parcels import TRACE_ID_LENGTH, Parcel, Receipt, resource_of
 from grove_replay.delivery.patience import Patience
 from grove_replay.delivery.protobuf import ProtobufEncoding
 from grove_replay.delivery.readback import Api, Held, Langfuse, Phoenix
@@ -49,7 +49,7 @@ class Remote:
             raise BackendError(answer.reason)
 
     def held(self, checkpoints: Sequence[Checkpoint]) -> Held | None:
-        held = self._read_back.held([checkpoint.trace_id for checkpoint in checkpoints])
+        held = self._ask([checkpoint.trace_id for checkpoint in checkpoints])
         self._patience.progress()
         return held
 
@@ -66,10 +66,14 @@ class Remote:
             consignment.abandon(str(self._patience.give_up(str(error))))
         return consignment.receipts
 
+    def _ask(self, keys: list[str]) -> Held | None:
+        held = self._read_back.held(list(dict.fromkeys(key[:TRACE_ID_LENGTH] for key in keys)))
+        return None if held is None else {key: held[key[:TRACE_ID_LENGTH]] for key in keys}
+
     def _leave_out_held(self, consignment: Consignment) -> bool:
         """Returns whether the backend could be asked."""
         entries = consignment.parcel.entries
-        held = self.langfuse.held([entry.trace_id for entry in entries]) if self.langfuse else None
+        held = self._ask([entry.trace_id for entry in entries]) if self.langfuse else None
         if held is None:
             return False
         consignment.found(held)
@@ -120,7 +124,7 @@ class Remote:
         attempt = 2
         while True:
             self._patience.pause(attempt, answer.reason, began)
-            held = self._read_back.held([part.entry.trace_id for part in parts]) or {}
+            held = self._ask([part.entry.trace_id for part in parts]) or {}
             if all(held.get(part.entry.trace_id, set()).issuperset(part.span_ids) for part in parts):
                 self._patience.progress()
                 consignment.arrived(parts)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Struct
@@ -25,6 +25,7 @@ class Config(Struct, forbid_unknown_fields=True, omit_defaults=True):
     ca_file: str | None = None
     patience: Annotated[float, msgspec.Meta(gt=0, le=3600)] | None = None
     content: str | None = None
+    content_owner: Literal["transcript", "native"] | None = None
     max_text: int | None = None
     redact: bool | None = None
     redact_patterns: list[str] = []
@@ -44,6 +45,10 @@ def config_path(env: Mapping[str, str]) -> Path:
     if named == "":
         raise UsageError("GROVE_REPLAY_CONFIG is set but empty.")
     return Path(named).expanduser() if named else DIRS.user_config_path / "config.toml"
+
+
+def workspaces_path() -> Path:
+    return DIRS.user_data_path / "workspaces.jsonl"
 
 
 def load(path: Path, *, required: bool) -> Config:

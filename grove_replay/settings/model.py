@@ -120,6 +120,8 @@ class Settings(Struct, kw_only=True):
     labels: Labels
     state_dir: Path
     config_file: Path
+    workspaces_file: Path
+    content_owner: str = "transcript"  # which of replay and the gateway sends Claude's text and tokens
     folders: list[Path] = []  # where transcripts are; empty for the CLIs' own folders
     include: list[str] = []
     exclude: list[str] = []

@@ -7,7 +7,7 @@ from typing import TypeVar, cast
 
 from grove_replay.errors import UsageError
 from grove_replay.settings import target as targets
-from grove_replay.settings.config import DIRS, Config, config_path, load
+from grove_replay.settings.config import DIRS, Config, config_path, load, workspaces_path
 from grove_replay.settings.model import (
     DEFAULT_MAX_TEXT,
     DEFAULT_PATIENCE,
@@ -66,7 +66,16 @@ def resolve(options: Options, env: Mapping[str, str] = os.environ, config: Confi
         tags=tuple(pick("tag", options.tags or None, listed("TAG"), config.tags or None, [])),
         attributes=config.attributes | attributes,
     )
-    for name in ("folders", "include", "exclude", "patience", "ca_file", "redact_patterns", "redact_allow"):
+    for name in (
+        "folders",
+        "include",
+        "exclude",
+        "patience",
+        "ca_file",
+        "content_owner",
+        "redact_patterns",
+        "redact_allow",
+    ):
         if getattr(config, name):
             sources[name] = str(path)
     state = variable("STATE_DIR")
@@ -76,6 +85,8 @@ def resolve(options: Options, env: Mapping[str, str] = os.environ, config: Confi
         labels=labels,
         state_dir=Path(state).expanduser() if state else DIRS.user_state_path,
         config_file=path,
+        workspaces_file=workspaces_path(),
+        content_owner=config.content_owner or "transcript",
         folders=[place(folder) for folder in config.folders],
         include=_directories(config.include, "include", path),
         exclude=_directories(config.exclude, "exclude", path),

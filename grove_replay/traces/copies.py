@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from grove_replay.model import Run
+from grove_replay.traces import ids
 
 
 class Sent(Protocol):
@@ -14,7 +15,8 @@ class Sent(Protocol):
     def came_from_another(self, key: str, thread: str) -> bool:
         """Whether a run or a reply was sent, but not as this thread's."""
 
-    def holds(self, trace_id: str) -> bool: ...
+    def went_without(self, trace_id: str, span_id: str) -> bool:
+        """Whether a trace was sent, and this span was not in it."""
 
 
 class NothingSent:
@@ -24,7 +26,7 @@ class NothingSent:
     def came_from_another(self, key: str, thread: str) -> bool:
         return False
 
-    def holds(self, trace_id: str) -> bool:
+    def went_without(self, trace_id: str, span_id: str) -> bool:
         return False
 
 
@@ -62,7 +64,9 @@ class Copies:
     def belongs(self, run: Run, trace_id: str) -> bool:
         """Whether a sub-agent run may be in this trace: it is in no other, and would not be lost here."""
         sent_in = self._sent.trace_with(run.id)
-        return sent_in == trace_id if sent_in else not self._sent.holds(trace_id)
+        if sent_in:
+            return sent_in == trace_id
+        return not self._sent.went_without(trace_id, ids.span_id(trace_id, ids.run_name(run.id)))
 
     def _is_free(self, key: str, owner: str) -> bool:
         return not key or not (hash(key) in self._claimed or self._sent.came_from_another(key, owner))

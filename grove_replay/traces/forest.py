@@ -25,7 +25,7 @@ class Forest:
         self._now = now
 
     def __iter__(self) -> Iterator[Tree]:
-        sessions = self._family.sessions
+        sessions = [session for session in self._family.sessions if session.files]
         copies = Copies(self._sent)
         agents = {head.thread for head in map(head_of, self._family.files()) if head.is_agent}
         on_disk = {

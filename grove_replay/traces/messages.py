@@ -38,13 +38,11 @@ def reply_input(inputs: list[Message], results: dict[str, str], shaper: Shaper) 
     messages: list[Json] = []
     for message in inputs:
         role, text, call_id = message.role, message.text, message.call_id
-        if call_id:
+        if role == "tool":  # with no id, the output of a command that the person ran
             # One message for each result: Phoenix and Langfuse both garble several in one.
             shown = results.pop(call_id, None)
             preview = fit_text(shaper.tool_text(text) if shown is None else shown, PREVIEW)
             part = {"type": "tool_call_response", "id": identifier(call_id), "response": preview}
-        elif role == "tool":  # the output of a command that the person ran
-            role, part = "system", {"type": "text", "content": fit_text(shaper.tool_text(text), PREVIEW)}
         else:
             part = {"type": "text", "content": shaper.message(text)}
         messages.append({"role": role, "parts": [part]})
@@ -64,6 +62,13 @@ def reply_output(reply: Reply, arguments: list[str], reason: str, shaper: Shaper
             }
         )
     return _fit_parts(parts, reason, shaper.limit)
+
+
+def refit(messages: list[Json], limit: int) -> str:
+    """Messages that were built before, or by another program."""
+    if len(messages) == 1 and "finish_reason" in messages[0] and "parts" in messages[0]:
+        return _fit_parts(messages[0]["parts"], messages[0]["finish_reason"], limit)
+    return _fit_messages(messages, limit)
 
 
 def _fit_messages(messages: list[Json], limit: int) -> str:

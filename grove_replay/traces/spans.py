@@ -23,7 +23,7 @@ class RunWriter:
     def __init__(
         self, trace: Trace, taken: set[str], run: Run, shaper: Shaper, identity: Shared, labels: Shared
     ) -> None:
-        self.call_spans: dict[str, str] = {}
+        self._call_spans: dict[str, str] = {}
         self._trace = trace
         self._taken = taken
         self._run = run
@@ -31,6 +31,10 @@ class RunWriter:
         self._identity = identity
         self._labels = labels
         self._results: dict[str, str] = {}
+
+    def span_for(self, call: ToolCall | None) -> str:
+        """The id of one of the run's calls, or else of the run."""
+        return self._call_spans[call.id] if call else self.span.span_id
 
     def write(self, member: Member, parent_id: str) -> None:
         run, shaper, limit = self._run, self._shaper, self._shaper.limit
@@ -46,7 +50,7 @@ class RunWriter:
         trigger = None if member.parent else "agent" if member.depth else run.trigger
         sort = traits.agent(run.thread.provider, member.attachment, trigger, outcome, run.thread.housekeeping)
         name = f"{v.INVOKE_AGENT} {self._identity.attributes[v.AGENT_NAME]}"
-        span = self.span = self._add(name, f"run/{run.id}", parent_id, run.start, run.end, own, sort)
+        span = self.span = self._add(name, ids.run_name(run.id), parent_id, run.start, run.end, own, sort)
         span.error = fit_text(answered, MAX_STATUS) if outcome == "failed" else None
         span.events = [self._event(event) for event in run.events]
         for reply in run.replies:
@@ -103,7 +107,7 @@ class RunWriter:
             sort = traits.tool(name, call.failed, nested)
         end = call.end or self._run.end
         span = self._add(f"{v.EXECUTE_TOOL} {name}", f"call/{call.id}", parent_id, call.start, end, own, sort)
-        self.call_spans[call.id] = span.span_id
+        self._call_spans[call.id] = span.span_id
         if call.failed:
             explained = shaper.shows_tools and fit_text(result.strip(), MAX_STATUS)
             span.error = (

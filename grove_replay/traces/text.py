@@ -13,6 +13,8 @@ PREVIEW = 1000
 MAX_NAME = 256
 MAX_STATUS = 300
 
+_OWN_PREFIXES = ("grove.", "gen_ai.", "langfuse.")
+_CUT = fitting.CUT.encode()
 _NAMES_KEPT = 10_000
 _DATA_URL = r"(data:[\w.+/-]{1,60};base64,)[A-Za-z0-9+/=]{200,}"
 
@@ -52,20 +54,41 @@ class Shaper:
             name = self._names[text] = fitting.fit_text(self._clean(text), MAX_NAME)
         return name
 
+    def stated(self, text: str) -> str:
+        """What the user told grove-replay, which is no transcript text."""
+        return self._clean(text)
+
+    def labelled(self, key: str, text: str) -> str:
+        """An attribute that grove-replay did not shape. Its key can say that it is a secret."""
+        if key.startswith(_OWN_PREFIXES) and len(text) <= MAX_NAME:
+            return self.name(text)
+        (masked,) = self.value({key: text}).values()
+        return fitting.fit_text(masked, self.limit)
+
+    def value(self, value: Any) -> Any:
+        """Any JSON value, masked."""
+        return self._masked(value)[0]
+
     def arguments(self, value: Any) -> str:
         """A call's arguments as JSON that fits an attribute."""
         if not self.shows_tools:
             return f'{{"arguments":"{WITHHELD}"}}'
-        value = {} if value is None else value
+        masked, encoded = self._masked({} if value is None else value)
+        if len(encoded) <= self.limit:
+            return encoded.decode()
+        return (
+            fitting.fit_json(masked, self.limit)
+            or fitting.fit_field("arguments", encoded.decode(), self.limit)[0]
+        )
+
+    def _masked(self, value: Any) -> tuple[Any, bytes]:
         encoded = fitting.encode(value)
-        if b"\\u0000" in encoded or b";base64," in encoded or len(encoded) > self.limit:
+        # The mark of a cut here means that the value is too deep to walk as it is.
+        if b"\\u0000" in encoded or b";base64," in encoded or _CUT in encoded:
             value = _without_binary(fitting.tamed(value))
             encoded = fitting.encode(value)
         masked = self._masker.mask_json(value, encoded) if self._masker else value
-        if masked is value and len(encoded) <= self.limit:
-            return encoded.decode()
-        fitted = fitting.fit_json(masked, self.limit)
-        return fitted or fitting.fit_field("arguments", fitting.encode(masked).decode(), self.limit)[0]
+        return masked, encoded if masked is value else fitting.encode(masked)
 
     def _clean(self, text: str) -> str:
         if "\0" in text or ";base64," in text:

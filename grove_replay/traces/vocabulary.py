@@ -19,6 +19,7 @@ RESPONSE_ID = "gen_ai.response.id"
 FINISH_REASONS = "gen_ai.response.finish_reasons"
 INPUT_MESSAGES = "gen_ai.input.messages"
 OUTPUT_MESSAGES = "gen_ai.output.messages"
+SYSTEM_INSTRUCTIONS = "gen_ai.system_instructions"
 INPUT_TOKENS = "gen_ai.usage.input_tokens"
 OUTPUT_TOKENS = "gen_ai.usage.output_tokens"
 CACHE_READ_TOKENS = "gen_ai.usage.cache_read.input_tokens"
@@ -36,6 +37,10 @@ SERVICE_NAME = "service.name"
 INVOKE_AGENT = "invoke_agent"
 CHAT = "chat"
 EXECUTE_TOOL = "execute_tool"
+
+FROM_TRANSCRIPT = "transcript"
+FROM_CONTEXT = "context"
+FROM_NATIVE = "native_otlp"
 
 # OpenInference, which Phoenix reads
 INPUT_VALUE = "input.value"
@@ -55,6 +60,10 @@ PROJECT = "grove.project"
 WORKTREE = "grove.worktree"
 BRANCH = "grove.branch"
 REPO = "grove.repo"
+WORKSPACE_ID = "grove.workspace.id"
+TITLE = "grove.title"
+TICKET_IDS = "grove.ticket.ids"
+PHASE = "grove.phase"
 AGENT_KIND = "grove.agent.kind"
 AGENT_VERSION = "grove.agent.version"
 AGENT_DEPTH = "grove.agent.depth"
@@ -106,10 +115,16 @@ def with_metadata(attributes: dict[str, Value]) -> dict[str, Value]:
 
 def tags(attributes: Mapping[str, Value], own: Iterable[str]) -> list[str]:
     derived = (f"{prefix}:{attributes[key]}" for key, prefix in _TAGGED.items() if key in attributes)
-    return sorted({"grove", *derived, *own})
+    tickets = attributes.get(TICKET_IDS)
+    ticketed = [f"ticket:{ticket}" for ticket in tickets] if isinstance(tickets, list) else []
+    return sorted({"grove", *derived, *ticketed, *own})
 
 
 def is_reserved(key: str) -> bool:
     """Whether grove-replay writes this key itself, so that a user's attribute may not."""
-    mine = {value for name, value in globals().items() if name.isupper() and isinstance(value, str)}
+    mine = {
+        value
+        for name, value in globals().items()
+        if name.isupper() and isinstance(value, str) and "." in value
+    }
     return key in mine or key.startswith(f"{METADATA_PREFIX}grove_")

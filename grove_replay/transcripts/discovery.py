@@ -57,7 +57,7 @@ def at_paths(paths: Sequence[Path], known: Mapping[str, Transcript]) -> Discover
     families = group(scan)
     for family in families:
         for session in family.sessions:
-            session.selected = any(is_wanted(file.path) for file in session.files)
+            session.selected = any(is_wanted(file.path) for file in session.all_files())
     problems = [problem for problem in scan.problems if is_wanted(problem.path)]
     problems += [
         Problem(file.path, None, UNRECOGNISED, fatal=file.path in files)
@@ -80,7 +80,7 @@ def one_session(name: str, folders: Sequence[Path], known: Mapping[str, Transcri
     found = in_folders(folders, known)
     for family in found.families:
         for session in family.sessions:
-            ids = (session.id, *(head_of(file).thread for file in session.files))
+            ids = (session.id, *(head_of(file).thread for file in session.all_files()))
             session.selected = bool(name) and any(id.startswith(name) for id in ids)
     matches = _selected(found.families)
     if not matches:

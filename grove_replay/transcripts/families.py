@@ -16,16 +16,21 @@ _CLOCK_SLACK = 60 * SECOND
 class Session(Struct, gc=False):
     harness: str
     id: str
-    files: list[Transcript]
+    files: list[Transcript] = []
+    archives: list[Transcript] = []
     selected: bool = True  # if not, it is read only to tell which of its relatives' turns are copies
+
+    def all_files(self) -> list[Transcript]:
+        return self.files + self.archives if self.archives else self.files
 
 
 class Family(Struct, gc=False):
     key: str
     sessions: list[Session]
+    of_context: bool = False  # it stands for one session's context trace, not for its turns
 
     def files(self) -> list[Transcript]:
-        return [file for session in self.sessions for file in session.files]
+        return [file for session in self.sessions for file in session.all_files()]
 
     def size(self) -> int:
         return sum(file.size for file in self.files())
@@ -46,10 +51,9 @@ def group(scan: Scan) -> list[Family]:
     for file, head in files:
         id = _root_session(head, parents) if head.parent else head.session
         key = f"{head.harness}/{id}"
-        if session := sessions.get(key):
-            session.files.append(file)
-        else:
-            sessions[key] = Session(head.harness, id, [file])
+        if not (session := sessions.get(key)):
+            session = sessions[key] = Session(head.harness, id)
+        (session.archives if head.archived else session.files).append(file)
         if head.copied_from:
             _unite(kin, key, f"{head.harness}/{head.copied_from}")
         if head.opening and (other := openers.setdefault(head.opening, key)) != key:
@@ -114,7 +118,7 @@ def _follow_clues(files: list[tuple[Transcript, Head]], scan: Scan) -> None:
     changed = {file.path for file in scan.changed}
     neighbours: dict[tuple[str, str], list[tuple[Transcript, Head]]] = {}
     for file, head in sorted(files, key=lambda pair: (pair[1].started, pair[1].session)):
-        if not head.is_agent:
+        if not head.is_agent and not head.archived:
             neighbours.setdefault((head.harness, head.cwd), []).append((file, head))
     for file, head in puzzles:
         for other_file, other in neighbours.get((head.harness, head.cwd), ()):

@@ -26,6 +26,8 @@ class Head(Struct, array_like=True, gc=False):
     opening: str = ""  # the id of its first record, which a copy shares
     copied_from: str = ""
     clue: str = ""  # text that is also in the transcript it was copied from, or in its unnamed parent's
+    repo: str = ""
+    archived: bool = False  # it is no transcript, but the session's traces in grove-replay's archive
 
 
 class Transcript(Struct, array_like=True, gc=False):

@@ -10,7 +10,7 @@ from grove_replay.transcripts.registry import HARNESSES
 
 SUFFIXES = (".jsonl", ".jsonl.zst")
 SIDECAR = ".meta.json"
-NOT_TRANSCRIPTS = {"journal.jsonl", "history.jsonl", "session_index.jsonl"}
+NOT_TRANSCRIPTS = {"journal.jsonl", "history.jsonl", "session_index.jsonl", "workspaces.jsonl"}
 
 
 class Scan:
@@ -113,12 +113,17 @@ def _sidecar_stamp(entry: os.DirEntry[str]) -> str:
 
 
 def _head_of(path: str) -> Head | None:
+    from grove_replay.transcripts import archived
     from grove_replay.transcripts.jsonl import open_transcript
 
     # The content decides; the name only says whom to ask first.
-    harnesses = list(HARNESSES.values())
-    for harness in reversed(harnesses) if os.path.basename(path).startswith("rollout-") else harnesses:
-        if head := harness.peek(path):
+    peekers = [harness.peek for harness in HARNESSES.values()]
+    name = os.path.basename(path)
+    if name.startswith("rollout-"):
+        peekers.reverse()
+    peekers.insert(0 if name.partition("-")[0] in HARNESSES else len(peekers), archived.peek)
+    for peek in peekers:
+        if head := peek(path):
             return head
     with open_transcript(path) as file:
         lines = file.read(16 * PEEK_BUFFER).removeprefix(b"\xef\xbb\xbf").lstrip(b" \t\r\n\0")

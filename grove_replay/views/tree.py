@@ -54,6 +54,8 @@ class TreePrinter:
         self._session = ""
 
     def print(self, trace: Trace) -> None:
+        if trace.partial:
+            return
         lines = [] if trace.session == self._session else [self._heading(trace.spans[0].attributes)]
         self._session = trace.session
         lines += [*self._lines(trace), []]

@@ -13,7 +13,7 @@ from unittest import mock
 import time_machine
 from typer.testing import CliRunner
 
-from grove_replay.cli import build_app
+from grove_replay.cli.app import build_app
 
 DAY = 86_400
 REPOSITORY = Path(__file__).resolve().parents[2]

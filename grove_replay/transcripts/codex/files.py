@@ -49,6 +49,7 @@ def _head(path: str, meta: Item) -> Head:
     kind = _agent_source(meta)
     spawn = kind.get("thread_spawn") if isinstance(kind, dict) else None
     head = Head(NAME, thread, thread, kind is not None, cwd=meta.cwd if isinstance(meta.cwd, str) else "")
+    head.repo = string(meta.git, "repository_url")
     if head.is_agent:
         head.session = meta.session_id or thread
         head.parent = meta.parent_thread_id or string(spawn, "parent_thread_id")
