@@ -53,26 +53,35 @@ class Workspaces:
         history = self._histories.get(_plain(directory))
         return history[-1] if history else None
 
+    def around(self, here: Path) -> str:
+        """The workspace that a command given here is about: the nearest in this repository, else here."""
+        for directory in (here, *here.parents):
+            if self.latest(str(directory)):
+                return str(directory)
+            if (directory / ".git").exists():
+                break
+        return str(here)
+
     def in_force(self, cwd: str, time: int) -> Revision | None:
         """The facts at a moment, of the innermost workspace that held this directory then."""
-        for history in self._around(cwd):
+        for history in self._enclosing(cwd):
             if count := bisect_right(history, time, key=lambda revision: revision.time):
                 return history[count - 1]
         return None
 
     def changes(self, cwd: str) -> list[Revision]:
         """Each revision that has been in force in this directory, oldest first."""
-        revisions = [revision for history in self._around(cwd) for revision in history]
+        revisions = [revision for history in self._enclosing(cwd) for revision in history]
         current = [revision for revision in revisions if self.in_force(cwd, revision.time) is revision]
         return sorted(current, key=lambda revision: revision.time)
 
-    def record(self, directory: str, facts: Facts, now: int) -> Revision:
+    def record(self, directory: str, facts: Facts, now: int) -> None:
         """Stating the same facts again is no change. The caller keeps other writers out."""
         assert self._path
         latest = self.latest(directory)
         revision = Revision(directory, max(now, latest.time + 1000) if latest else now, facts)
         if facts == (latest.facts if latest else Facts()):
-            return latest or revision
+            return
         # The line break comes first, so a line that a crash cut short costs only itself.
         line = b"\n" + msgspec.json.encode(revision)
         with open(self._path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
@@ -80,9 +89,8 @@ class Workspaces:
             file.flush()
             os.fsync(file.fileno())
         self._histories.setdefault(_plain(directory), []).append(revision)
-        return revision
 
-    def _around(self, cwd: str) -> Iterator[list[Revision]]:
+    def _enclosing(self, cwd: str) -> Iterator[list[Revision]]:
         directory = _plain(cwd) if self._histories else ""
         while directory:
             if history := self._histories.get(directory):

@@ -4,6 +4,7 @@ from collections import Counter
 
 from msgspec import Struct
 
+from grove_replay.backfill import hook_failure
 from grove_replay.backfill.job import Job
 from grove_replay.backfill.memo import Finding
 from grove_replay.backfill.pipeline import run
@@ -41,6 +42,7 @@ def look(settings: Settings, store: Store, now: int) -> Status:
     last_seen: dict[str, int] = {}
     report = Report(lists_exported=True, last_activity=last_seen)
     run(settings, Job(now=now, dry_run=True), store, report)
+    report.problems += hook_failure.recall(settings.state_dir)
     failures = {
         checkpoint.trace_id: Finding(
             *(

@@ -7,6 +7,12 @@ import sys
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["hook"]:
+        from grove_replay.cli import hook_entry
+
+        if hook_entry.is_call(sys.argv[2:]):
+            hook_entry.hand_over(sys.argv[2:])
+            return
     # The pipeline makes millions of objects and next to no cycles.
     gc.set_threshold(200_000, 50, 100)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

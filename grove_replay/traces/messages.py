@@ -6,7 +6,7 @@ import orjson
 
 from grove_replay.model import Message, Reply
 from grove_replay.traces.fitting import CUT, fit_json, fit_text
-from grove_replay.traces.text import PREVIEW, Shaper, identifier
+from grove_replay.traces.text import PREVIEW, WITHHELD, Shaper, identifier
 
 Json = dict[str, Any]
 
@@ -52,7 +52,9 @@ def reply_input(inputs: list[Message], results: dict[str, str], shaper: Shaper) 
 def reply_output(reply: Reply, arguments: list[str], reason: str, shaper: Shaper) -> str:
     parts: list[Json] = [{"type": part.role, "content": shaper.message(part.text)} for part in reply.parts]
     for call, json in zip(reply.calls, arguments, strict=True):
-        preview = orjson.Fragment(json) if len(json) <= PREVIEW else fit_text(json, PREVIEW)
+        preview: object = WITHHELD
+        if shaper.shows_tools:
+            preview = orjson.Fragment(json) if len(json) <= PREVIEW else fit_text(json, PREVIEW)
         parts.append(
             {
                 "type": "tool_call",
