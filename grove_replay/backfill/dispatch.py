@@ -8,7 +8,8 @@ from functools import partial
 import msgspec
 
 from grove_replay.backfill.job import Job, Window
-from grove_replay.backfill.memo import Memo
+from grove_replay.backfill.memo import Memo, Status
+from grove_replay.backfill.repeats import Repeats
 from grove_replay.backfill.replayer import Replayer, Shipment
 from grove_replay.backfill.report import Report
 from grove_replay.delivery.checkpoints import Checkpoints
@@ -36,7 +37,8 @@ class Dispatch:
         self._window = window
         self._checkpoints = checkpoints
         self._report = report
-        self._exceptions: dict[str, Receipt] = {}  # receipts that say anything but `exported`
+        # What became of the traces that were not exported after all, by trace and session.
+        self._exceptions: dict[tuple[str, str], tuple[Status, str]] = {}
 
     def run(
         self,
@@ -44,13 +46,15 @@ class Dispatch:
         on_trace: Callable[[Trace], None] | None,
         on_progress: Callable[[int], None],
     ) -> None:
-        courier = None
+        courier, repeats = None, Repeats(self._settings.target)
         with ExitStack() as stack:
             shipments = self._shipments(families, on_trace, stack)
             on_progress(0)
             try:
                 for shipment in shipments:
                     on_progress(shipment.bytes_read)
+                    for entry in repeats.take_from(shipment.parcel):
+                        self._exceptions[entry.trace_id, entry.session] = ("inherited", "")
                     if not courier and shipment.parcel.entries and not self._job.dry_run:
                         courier = Courier(connect(self._settings), self._checkpoints)
                     if courier:
@@ -88,17 +92,18 @@ class Dispatch:
             if not receipt or receipt.status == "exported":
                 report.spans += entry.span_count
                 continue
-            self._exceptions[entry.trace_id] = receipt
+            self._exceptions[entry.trace_id, entry.session] = (receipt.status, receipt.reason)
             if receipt.status in ("failed", "refused"):
                 report.add_error(receipt.reason)
         stored = []
-        for key, memo in shipment.memos:
+        for family, memo in shipment.memos:
             for finding in memo.findings if self._exceptions else ():
-                if finding.status == "exported" and (receipt := self._exceptions.pop(finding.trace_id, None)):
-                    finding.status, finding.reason = receipt.status, receipt.reason
+                if finding.status == "exported":
+                    key = (finding.trace_id, finding.session)
+                    finding.status, finding.reason = self._exceptions.pop(key, ("exported", ""))
             report.count(memo, self._window)
             if not self._job.dry_run and (encoded := _for_next_run(memo)):
-                stored.append((key, encoded))
+                stored.append((family, encoded))
         self._checkpoints.save_memos(stored)
 
 

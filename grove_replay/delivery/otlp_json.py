@@ -82,3 +82,6 @@ class JsonEncoding:
 
     def pack(self, chunks: Sequence[bytes]) -> bytes:
         return b"".join(chunks)
+
+    def unpack(self, body: bytes) -> bytes:
+        return body
