@@ -47,3 +47,16 @@ def local_time(nanoseconds: int) -> str:
 
 def iso_time(nanoseconds: int) -> str:
     return datetime.fromtimestamp(nanoseconds // SECOND).astimezone().isoformat()
+
+
+def dollars(amount: float | None, incomplete: bool = False) -> str:
+    """`incomplete` says that some tokens have no price, which must not look like being free."""
+    if amount is None or (incomplete and not amount):
+        return "unpriced"
+    text = "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+    return f"{text}+" if incomplete else text
+
+
+def short_id(session: str) -> str:
+    """Enough of a UUID to name it: Codex's begin with the time. Any other id stays whole."""
+    return session[:13] if re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", session) else session

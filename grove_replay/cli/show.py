@@ -1,0 +1,110 @@
+"""`show`."""
+
+import os
+import shutil
+import sys
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import typer
+
+from grove_replay.cli import options as o
+from grove_replay.cli.looking import Look, looking, nothing_in
+from grove_replay.cli.outcome import say, warn
+from grove_replay.cli.progress import progress_bar
+from grove_replay.errors import UsageError
+from grove_replay.settings import Options
+
+if TYPE_CHECKING:
+    from grove_replay.traces.builder import Builder
+    from grove_replay.transcripts.discovery import Discovery
+
+
+class Narrowing(NamedTuple):
+    turn: int | None = None
+    depth: int | None = None
+    errors: bool = False
+    full: bool = False
+
+
+def show(
+    session: Annotated[
+        str | None,
+        typer.Argument(help="A session id or its start, a transcript, an archive file or a folder."),
+    ] = None,
+    turn: Annotated[int | None, typer.Option(metavar="N", help="Only this turn. -1 is the last.")] = None,
+    depth: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Only this many levels under each turn.")
+    ] = None,
+    errors: Annotated[bool, typer.Option("--errors", help="Only what failed, and the way to it.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Also print messages, arguments and results.")] = False,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many sessions to list.")] = 20,
+    content: o.ContentPolicy = None,
+    max_text: o.MaxText = None,
+    no_redact: o.NoRedact = False,
+    as_json: o.Json = False,
+) -> None:
+    """Show a session as a tree, or list the latest sessions.
+
+    Example: `grove-replay show 3f2a --turn -1 --full`
+    """
+    options, narrowing = Options.among(locals()), Narrowing(turn, depth, errors, full)
+    from grove_replay.views.library import Library
+
+    with looking(as_json, sessions=[]) as look:
+        library = Library(options)
+        found = library.named(session)
+        look.problems += found.problems
+        count = sum(each.selected for family in found.families for each in family.sessions)
+        if session is not None and (count == 1 or not os.path.isdir(os.path.expanduser(session))):
+            _tree(look, found, library.builder(), narrowing, as_json)
+        elif narrowing != Narrowing():
+            raise UsageError("--turn, --depth, --errors and --full are for one session. Name one.")
+        else:
+            _list(look, found, library.builder(), limit, as_json)
+        if not look.result["sessions"]:
+            warn(nothing_in(found))
+
+
+def _list(look: Look, found: "Discovery", builder: "Builder", limit: int, as_json: bool) -> None:
+    from grove_replay.views import sessions
+    from grove_replay.views.ledger import Ledger
+    from grove_replay.views.recent import latest_sessions
+
+    with progress_bar(enabled=sys.stderr.isatty()) as advance:
+        latest = latest_sessions(found.families, limit, Ledger(look.now, look.problems), advance)
+    summaries = [sessions.summary_of(turns, builder.shaper) for turns in latest]
+    look.result["sessions"] = list(map(sessions.session_json, summaries))
+    if summaries and not as_json:
+        heading, *lines = sessions.listing(summaries, shutil.get_terminal_size((120, 0)).columns)
+        typer.echo("\n".join([typer.style(heading, bold=True), *lines]))
+
+
+def _tree(look: Look, found: "Discovery", builder: "Builder", narrowing: Narrowing, as_json: bool) -> None:
+    from rich.console import Console
+
+    from grove_replay.views import prices, sessions
+    from grove_replay.views.ledger import Ledger
+    from grove_replay.views.rows import narrowed, rows_of
+    from grove_replay.views.tree import TreePrinter
+    from grove_replay.views.words import counted
+
+    ledger = Ledger(look.now, look.problems)
+    ledger.read(found.families)
+    if not (turns := ledger.turns()):
+        return
+    summary, chosen = sessions.summary_of(turns, builder.shaper), sessions.numbered(turns)
+    if (wanted := narrowing.turn) is not None:
+        count = summary.total.turns
+        chosen = [pair for pair in chosen if pair[0] == (wanted if wanted >= 0 else count + 1 + wanted)]
+        if not chosen:
+            raise UsageError(f"There is no turn {wanted}: the session has {counted(count, 'turn')}.")
+    printer, listed = TreePrinter(Console(), costs=True, full=narrowing.full), []
+    for number, turn in chosen:
+        trace = turn.trace(builder)
+        if rows := narrowed(rows_of(trace, prices.cost), narrowing.depth, narrowing.errors):
+            listed.append(sessions.turn_json(number, turn, rows) if as_json else {})
+            if not as_json:
+                printer.print_rows(trace, rows, number)
+    look.result["sessions"] = [sessions.session_json(summary) | {"turns": listed}]
+    if not as_json:
+        say(f"{'' if listed else 'Nothing failed. '}In the session: {sessions.in_a_line(summary.total)}")

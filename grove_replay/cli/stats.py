@@ -1,0 +1,65 @@
+"""`stats`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grove_replay.cli import options as o
+from grove_replay.cli.looking import Projects, Until, looking, nothing_in
+from grove_replay.cli.outcome import say, warn
+from grove_replay.errors import UsageError
+from grove_replay.settings import Options
+
+
+class By(StrEnum):
+    DAY = "day"
+    PROJECT = "project"
+    MODEL = "model"
+    SESSION = "session"
+    AGENT = "agent"
+    TOOL = "tool"
+
+
+def stats(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            help="Transcripts, archives or folders. The default is the CLIs' folders and the archive."
+        ),
+    ] = None,
+    by: Annotated[By, typer.Option(help="What a row stands for.")] = By.DAY,
+    since: o.Since = None,
+    until: Until = None,
+    projects: Projects = None,
+    as_json: o.Json = False,
+    as_csv: Annotated[
+        bool, typer.Option("--csv", help="Print the rows as CSV.", rich_help_panel=o.OUTPUT)
+    ] = False,
+) -> None:
+    """Add up turns, tokens, cost and tool calls.
+
+    Example: `grove-replay stats --since 7d --by project`
+    """
+    from grove_replay.traces.text import Shaper
+    from grove_replay.views import figures, tables
+    from grove_replay.views.library import Library
+
+    with looking(as_json, by=by.value, rows=[], total=None) as look:
+        if as_json and as_csv:
+            raise UsageError("Choose one of --json and --csv.")
+        period, library = look.period(since, until), Library(Options())
+        found = library.under(paths or [])
+        turns = look.tally(found, period, projects)
+        rows, total = figures.grouped(turns, by.value, Shaper(library.settings.content).name)
+        look.result |= {"rows": rows, "total": total}
+        if as_csv:
+            typer.echo(tables.as_csv(rows, total, by.value), nl=False)
+        elif turns and not as_json:
+            heading, *body, last = tables.table(rows, total, by.value)
+            typer.echo("\n".join([typer.style(heading, bold=True), *body, typer.style(last, bold=True)]))
+            if notes := tables.footnotes(total):
+                say("\n".join(["", *notes]))
+        if not turns:
+            warn(nothing_in(found))
