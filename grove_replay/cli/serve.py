@@ -1,13 +1,15 @@
 """`serve`."""
 
+import os
+import sys
 from typing import Annotated
 
 import typer
 
 from grove_replay.cli import options as o
 from grove_replay.cli.outcome import NOT_DELIVERED, Outcome, say, warn
-from grove_replay.gateway.launch import DEFAULT_PORT
-from grove_replay.settings import Options, resolve
+from grove_replay.gateway.launch import DEFAULT_PORT, is_own_address
+from grove_replay.settings import Options, Settings, resolve
 
 
 def serve(
@@ -37,17 +39,31 @@ def serve(
     options = Options.among(locals())
     outcome = Outcome([])
     with outcome.catching():
+        from grove_replay.cli.guards import confirm_first_use
+        from grove_replay.delivery.store import Store
         from grove_replay.gateway.service import run
 
-        if not run(resolve(options), port, max_queue * 2**20, say=_announce, warn=warn):
+        settings = _settings(options, port)
+        with Store(settings.state_dir, writable=False) as store:
+            confirm_first_use(settings, store)
+        if not run(settings, port, max_queue * 2**20, say=_announce, warn=warn):
             outcome.code = NOT_DELIVERED
     outcome.print_errors()
     raise typer.Exit(outcome.code)
 
 
+def _settings(options: Options, port: int) -> Settings:
+    """A shell's OpenTelemetry variables that name the gateway are meant for the agents in it."""
+    settings = resolve(options)
+    if settings.target.from_otel_variables and is_own_address(settings.target.url, port):
+        warn(f"{settings.target.source} names the gateway itself, so it is not the destination.")
+        return resolve(
+            options, {name: text for name, text in os.environ.items() if not name.startswith("OTEL_")}
+        )
+    return settings
+
+
 def _announce(text: str) -> None:
     """Whoever started the gateway may be waiting for this line on a pipe."""
-    import sys
-
     say(text)
     sys.stdout.flush()

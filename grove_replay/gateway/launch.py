@@ -3,10 +3,12 @@
 import os
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
+from urllib.parse import urlsplit
 
 from grove_replay.settings import Settings
 
 HOST = "127.0.0.1"
+LOCAL_NAMES = (HOST, "localhost", "::1")
 # Not OTLP's own 4318, where the destination is likely to be.
 DEFAULT_PORT = 4319
 HEALTH_PATH = "/health"
@@ -24,6 +26,12 @@ def is_serving(port: int) -> bool:
             return connection.getresponse().read(len(GREETING)) == GREETING.encode()
     except (OSError, HTTPException):
         return False
+
+
+def is_own_address(url: str, port: int) -> bool:
+    """Whether a destination's URL would lead back to a gateway on this port."""
+    parts = urlsplit(url)
+    return parts.hostname in (*LOCAL_NAMES, "0.0.0.0") and (parts.port or 80) == port
 
 
 def native_environment(port: int, settings: Settings) -> dict[str, str]:
@@ -50,7 +58,7 @@ def native_environment(port: int, settings: Settings) -> dict[str, str]:
         variables[f"OTEL_EXPORTER_OTLP_{prefix}PROTOCOL"] = "http/protobuf"
         variables[f"OTEL_EXPORTER_OTLP_{prefix}HEADERS"] = ""
     # Unmasked text must not take a detour through a proxy.
-    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")  # noqa: SIM112
+    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
     if direct != "*" and any(
         name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in os.environ
     ):

@@ -6,15 +6,14 @@ from typing import Any
 from grove_replay.model import Value
 from grove_replay.traces import messages
 from grove_replay.traces import vocabulary as v
-from grove_replay.traces.fitting import fit_field, fit_text
+from grove_replay.traces.fitting import encode, fit_field, fit_text
 from grove_replay.traces.text import MAX_STATUS, WITHHELD, Shaper
 from grove_replay.transcripts.content import parsed
 
 _MESSAGE_TEXTS = {v.INPUT_VALUE, v.OUTPUT_VALUE, v.SKILL_NAME}
 _MESSAGE_LISTS = {v.INPUT_MESSAGES, v.OUTPUT_MESSAGES, v.SYSTEM_INSTRUCTIONS}
 _SHELL_FIELDS = {v.TOOL_ARGUMENTS: "command", v.TOOL_RESULT: "content"}
-# Their values are ids, counts or grove-replay's own words, and there are a great many of them.
-_PLAIN = {v.OPERATION, v.OBSERVATION_TYPE, v.TOOL_CALL_ID, v.RESPONSE_ID, v.USAGE_DETAILS}
+CONTENT_KEYS = {*_MESSAGE_TEXTS, *_MESSAGE_LISTS, *_SHELL_FIELDS}
 
 
 def restated(attributes: Mapping[str, Value], shaper: Shaper) -> dict[str, Value]:
@@ -24,11 +23,12 @@ def restated(attributes: Mapping[str, Value], shaper: Shaper) -> dict[str, Value
     result: dict[str, Value] = {}
     state = ""
     for key, value in attributes.items():
+        key = shaper.name(key)
+        if key in CONTENT_KEYS and not isinstance(value, str):
+            value = encode(value).decode()
         if not isinstance(value, str):
             is_list = not isinstance(value, int | float)
             result[key] = [_other(key, item, shaper) for item in value] if is_list else value  # type: ignore[union-attr]
-        elif key in _PLAIN:
-            result[key] = value
         elif key in _MESSAGE_TEXTS:
             result[key] = fit_text((shaper.tool_text if is_tool else shaper.message)(value), shaper.limit)
         elif key in _MESSAGE_LISTS:
@@ -51,7 +51,7 @@ def restated(attributes: Mapping[str, Value], shaper: Shaper) -> dict[str, Value
 
 def restated_error(message: str, attributes: Mapping[str, Value], shaper: Shaper) -> str:
     """A failed span's status message, which can quote a result or a reply."""
-    if code := attributes.get(v.SHELL_EXIT_CODE):
+    if (code := attributes.get(v.SHELL_EXIT_CODE)) and isinstance(code, int):
         return f"Exit code {code}"
     if attributes.get(v.OPERATION) == v.EXECUTE_TOOL:
         return fit_text(shaper.tool_text(message), MAX_STATUS) if shaper.shows_tools else "The call failed"
@@ -65,19 +65,26 @@ def _other(key: str, value: str, shaper: Shaper) -> str:
 
 def _messages(text: str, shaper: Shaper) -> str:
     listed = parsed(text)
-    if not isinstance(listed, list):
+    if isinstance(listed, dict):
+        listed = [listed]
+    elif not isinstance(listed, list):
+        # A list that a sender cut short is no longer JSON, and can hold tool results.
+        text = shaper.tool_text(text) if text.startswith(("[", "{")) else text
         listed = [{"role": "user", "parts": [{"type": "text", "content": text}]}]
-    return messages.refit([_message(item, shaper) for item in listed], shaper.limit)
+    shaped = [_message(item, shaper) for item in listed]
+    # A cut sorts the keys, and a second pass must not put them back.
+    is_as_given = len(text) <= shaper.limit and encode(shaped).decode() == text
+    return text if is_as_given else messages.refit(shaped, shaper.limit)
 
 
 def _message(message: Any, shaper: Shaper) -> dict[str, Any]:
     if not isinstance(message, dict) or not isinstance(message.get("parts"), list):
-        return _part(message, shaper)  # system instructions are bare parts
+        return _part(message, shaper, "")  # system instructions are bare parts
     kept = {key: shaper.name(str(message[key])) for key in ("role", "finish_reason") if key in message}
-    return kept | {"parts": [_part(part, shaper) for part in message["parts"]]}
+    return kept | {"parts": [_part(part, shaper, kept.get("role", "")) for part in message["parts"]]}
 
 
-def _part(part: Any, shaper: Shaper) -> dict[str, Any]:
+def _part(part: Any, shaper: Shaper, role: str) -> dict[str, Any]:
     if not isinstance(part, dict):
         part = {"type": "text", "content": part}
     kept: dict[str, Any] = {
@@ -85,11 +92,13 @@ def _part(part: Any, shaper: Shaper) -> dict[str, Any]:
     }
     if part.get("type") == "blob":
         return {"type": "text", "content": "[binary data]"}
+    is_spoken = kept.get("role", role) != "tool" and kept.get("type", "text") in ("text", "reasoning")
     for key, value in part.items():
         if key in kept:
             continue
-        of_a_tool = key in ("arguments", "response") or part.get("role") == "tool"
-        if not (shaper.shows_tools if of_a_tool else shaper.shows_messages):
+        # Each vendor has its own keys for a call and its result, so all but plain speech counts as those.
+        is_speech = is_spoken and key in ("content", "text") and isinstance(value, str)
+        if not (shaper.shows_messages if is_speech else shaper.shows_tools):
             kept[shaper.name(key)] = WITHHELD
         else:
             kept[shaper.name(key)] = shaper.message(value) if isinstance(value, str) else shaper.value(value)
