@@ -18,6 +18,9 @@ def constants(module):
 
 
 def test_the_standard_keys_are_spelled_as_the_conventions_spell_them():
+    pytest.importorskip(
+        "opentelemetry.semconv.version", minversion="0.67b0"
+    )  # older ones lack the newer keys
     package = "opentelemetry.semconv._incubating.attributes"
     modules = {
         name: importlib.import_module(f"{package}.{name}_attributes")
@@ -80,11 +83,16 @@ def test_a_turn_in_full(home, backend):
         "grove.worktree": "/work/bakery",
         "user.id": "ada",
         "team": "pastry",
-        "grove.source": "transcript", f"{metadata}source": "transcript",
-        "grove.agent.kind": "claude", f"{metadata}agent_kind": "claude",
-        "grove.agent.depth": 0, f"{metadata}agent_depth": 0,
-        "grove.project": "bakery", f"{metadata}project": "bakery",
-        "grove.branch": "main", f"{metadata}branch": "main",
+        "grove.source": "transcript",
+        f"{metadata}source": "transcript",
+        "grove.agent.kind": "claude",
+        f"{metadata}agent_kind": "claude",
+        "grove.agent.depth": 0,
+        f"{metadata}agent_depth": 0,
+        "grove.project": "bakery",
+        f"{metadata}project": "bakery",
+        "grove.branch": "main",
+        f"{metadata}branch": "main",
     }
     assert (root["input.value"], root["output.value"]) == ("Is the build green?", "No.")
     assert (root[f"{metadata}turn_trigger"], root[f"{metadata}turn_outcome"]) == ("human", "completed")
@@ -103,8 +111,11 @@ def test_a_turn_in_full(home, backend):
     ]
     assert (last["gen_ai.usage.input_tokens"], last["gen_ai.usage.output_tokens"]) == (7 + 900 + 120, 40)
     assert last.json("langfuse.observation.usage_details") == {
-        "input": 7, "output": 40, "input_cached_tokens": 900,
-        "input_cache_creation_5m": 20, "input_cache_creation_1h": 100,
+        "input": 7,
+        "output": 40,
+        "input_cached_tokens": 900,
+        "input_cache_creation_5m": 20,
+        "input_cache_creation_1h": 100,
     }
     assert last.start == last.end
 
