@@ -1,21 +1,21 @@
 """Compares the checkpoints with what the destination really holds, since an acceptance only means queued."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from grove_replay.backfill.job import Job
 from grove_replay.backfill.pipeline import run
 from grove_replay.backfill.report import Report
 from grove_replay.delivery.checkpoints import Checkpoint
-from grove_replay.delivery.destination import checkpoints_for, connect
+from grove_replay.delivery.destination import Destination, checkpoints_for, connect
 from grove_replay.delivery.parcels import split_ids
 from grove_replay.delivery.store import Store
-from grove_replay.errors import UsageError
+from grove_replay.errors import BackendError, UsageError
 from grove_replay.settings import Settings
 
 Verdict = Literal["complete", "incomplete", "ingesting", "deleted", "repaired"]
-VERDICTS = ("complete", "incomplete", "ingesting", "deleted", "repaired")
 
 # Results are stored after each batch, so that a run which hits a rate limit still gets somewhere.
 _BATCH = 500
@@ -32,20 +32,20 @@ class Gap(Struct):
 
 class Verification(Struct, kw_only=True):
     destination: str = ""
-    traces: dict[str, int] = field(default_factory=lambda: dict.fromkeys(VERDICTS, 0))
+    traces: dict[str, int] = field(default_factory=lambda: dict.fromkeys(get_args(Verdict), 0))
     gaps: list[Gap] = []
     spans_sent: int = 0
     errors: list[str] = []
 
 
-def verify(
-    settings: Settings, store: Store, now: int, since: int, repair: bool, result: Verification
-) -> None:
-    """Fills in the result as it goes."""
+def verify(settings: Settings, job: Job, store: Store, result: Verification, *, repair: bool) -> None:
+    """Fills in the result as it goes. A repair finds its transcripts where the job says."""
     result.destination = settings.target.name
     checkpoints = checkpoints_for(settings, store)
     destination = connect(settings)
-    sent = checkpoints.where("state = 'sent' AND end >= ? ORDER BY session", since)
+    sent = checkpoints.where("state = 'sent' AND end >= ? ORDER BY session", job.since)
+    if sent and settings.target.folder and not settings.target.folder.exists():
+        raise BackendError(f"The archive {result.destination} is gone. `backfill` writes it afresh.")
     repairs: dict[str, str] = {}
     for start in range(0, len(sent), _BATCH):
         batch = sent[start : start + _BATCH]
@@ -58,7 +58,7 @@ def verify(
         for checkpoint in batch:
             expected, there = split_ids(checkpoint.span_ids), held[checkpoint.trace_id]
             missing = sum(id not in there for id in expected)
-            verdict = _verdict(checkpoint, now - destination.lag) if missing else "complete"
+            verdict = _verdict(checkpoint, job.now - destination.lag) if missing else "complete"
             result.traces[verdict] += 1
             if missing:
                 result.gaps.append(
@@ -70,7 +70,8 @@ def verify(
                 repairs[checkpoint.trace_id] = "".join(id for id in expected if id in there)
         checkpoints.mark_complete(complete)
     if repair and repairs:
-        _repair(settings, store, Job(now=now, since=since, repairs=repairs), result)
+        _repair(settings, store, replace(job, repairs=repairs), result)
+        _explain_the_rest([it for it in sent if it.trace_id in repairs], destination, result)
 
 
 def _verdict(checkpoint: Checkpoint, ingested_by: int) -> Verdict:
@@ -94,4 +95,20 @@ def _repair(settings: Settings, store: Store, job: Job, result: Verification) ->
                 result.traces["incomplete"] -= 1
                 result.traces["repaired"] += 1
             elif gap.verdict == "incomplete":
-                gap.reason = reasons.get(gap.trace_id, "its transcript is not in the transcript folders")
+                gap.reason = reasons.get(gap.trace_id, "")
+
+
+def _explain_the_rest(tried: list[Checkpoint], destination: Destination, result: Verification) -> None:
+    """A trace that the repair passed over in silence has either arrived meanwhile, or no transcript."""
+    gaps = {gap.trace_id: gap for gap in result.gaps if gap.verdict == "incomplete" and not gap.reason}
+    passed_over = [checkpoint for checkpoint in tried if checkpoint.trace_id in gaps]
+    held = (destination.held(passed_over) if passed_over else None) or {}
+    for checkpoint in passed_over:
+        gap = gaps[checkpoint.trace_id]
+        if held.get(gap.trace_id, set()).issuperset(split_ids(checkpoint.span_ids)):
+            gap.verdict = "complete"
+            result.traces["incomplete"] -= 1
+            result.traces["complete"] += 1
+        else:
+            gap.reason = "its transcript was not found, or its project is excluded"
+    result.gaps = [gap for gap in result.gaps if gap.verdict != "complete"]

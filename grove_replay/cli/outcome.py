@@ -35,7 +35,7 @@ class Outcome:
             self.code = INTERRUPTED
 
     def print_errors(self) -> None:
-        for line in abridged(self.errors):
+        for line in abridged(list(dict.fromkeys(self.errors))):
             warn(f"Error: {line}")
 
 

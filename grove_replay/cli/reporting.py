@@ -10,19 +10,23 @@ from grove_replay.model import Problem
 from grove_replay.settings import Settings
 from grove_replay.views.words import counted, iso_time, local_time
 
+UNUSED_LANGFUSE_KEYS = (
+    "Langfuse keys are set, but select nothing by themselves. To send there, add --langfuse."
+)
+
 
 def notes(report: Report, settings: Settings) -> list[str]:
     found = []
     if report.busy:
-        found.append(f"Another run is at work on {report.destination}, so this one has left it to that.")
+        found.append(f"Another run is at work on {report.destination}, so this one did nothing.")
     if not report.found_transcripts:
         found.append(f"No transcripts were found. Looked in: {', '.join(report.looked_in)}")
+    elif not (report.sessions or report.busy):
+        found.append("No turn is in the time or the projects selected.")
     if settings.target.is_fallback and settings.has_langfuse_keys:
-        found.append(
-            "Langfuse keys are set, but select nothing by themselves. To send there, add --langfuse."
-        )
+        found.append(UNUSED_LANGFUSE_KEYS)
     if report.traces["pending"]:
-        found.append("A pending trace is sent by a later run, once it can no longer change.")
+        found.append("A pending trace is left to a later run. `status` says what it waits for.")
     if report.traces["degraded"]:
         found.append("A degraded trace differs from what was sent, and is not sent again. `status` says why.")
     if report.traces["refused"]:
@@ -67,9 +71,8 @@ def finding_line(finding: Finding) -> str:
 def print_summary(report: Report, notes: list[str]) -> None:
     if not report.busy:
         exported = report.traces["exported"]
-        what = (
-            f"{counted(exported, 'trace')} ({counted(report.spans, 'span')})" if exported else "nothing new"
-        )
+        nothing = "nothing" if report.errors else "nothing new"
+        what = f"{counted(exported, 'trace')} ({counted(report.spans, 'span')})" if exported else nothing
         say(f"{'Would export' if report.dry_run else 'Exported'} {what} to {report.destination}")
         others = [
             f"{count:,} {status}" for status, count in report.traces.items() if count and status != "exported"

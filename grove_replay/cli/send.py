@@ -9,14 +9,14 @@ from typing import Annotated, NamedTuple
 import typer
 
 from grove_replay.backfill import Job, Report, Watcher, run
+from grove_replay.cli import guards, reporting
 from grove_replay.cli import options as o
-from grove_replay.cli import reporting
-from grove_replay.cli.outcome import NOT_DELIVERED, NOT_EXACT, Outcome, is_interactive, print_json
+from grove_replay.cli.outcome import NOT_DELIVERED, NOT_EXACT, Outcome, print_json
 from grove_replay.cli.progress import progress_bar
 from grove_replay.delivery.store import Store
 from grove_replay.errors import UsageError
 from grove_replay.model import FOREVER
-from grove_replay.settings import Options, Settings, resolve
+from grove_replay.settings import Options, resolve
 from grove_replay.settings.times import parse_time
 
 
@@ -135,7 +135,10 @@ def _send(options: Options, make_job: Callable[[int], Job], manner: Manner) -> N
         job, settings = make_job(time.time_ns()), resolve(options)
         report.destination = settings.target.name
         with Store(settings.state_dir, writable=not job.dry_run) as store:
-            _guard_destination(settings, store, manner)
+            if manner.quiet:
+                guards.refuse_lost_destination(settings, store)
+            if not job.dry_run:
+                guards.confirm_first_use(settings, store)
             shows_tree = job.session is not None and not (manner.as_json or manner.quiet)
             with progress_bar(enabled=sys.stderr.isatty() and not (manner.quiet or shows_tree)) as advance:
                 run(
@@ -164,22 +167,3 @@ def _tree_printer() -> Callable[..., None]:
     from grove_replay.views.tree import TreePrinter
 
     return TreePrinter(Console()).print
-
-
-def _guard_destination(settings: Settings, store: Store, manner: Manner) -> None:
-    """Transcripts follow no other program's variables unasked, and a lost setting is no quiet success."""
-    target = settings.target
-    if target.is_fallback and manner.quiet and (known := store.remote_destinations()):
-        raise UsageError(
-            f"No destination is set, though earlier runs sent to {known[-1].split()[0]}. Cron does not have "
-            "your shell's variables: run `grove-replay setup` to store the destination, or pass --out."
-        )
-    if target.from_otel_variables and store.writable and is_interactive():
-        is_known = any(known.split()[0] == target.name for known in store.remote_destinations())
-        question = f"{target.source} names {target.name}. Send your transcripts there?"
-        try:
-            agreed = is_known or typer.confirm(question, err=True)
-        except typer.Abort:
-            agreed = False
-        if not agreed:
-            raise UsageError("Nothing was sent. Choose a destination with --endpoint, --langfuse or --out.")

@@ -2,9 +2,9 @@
 
 import os
 import shlex
-import sys
 import time
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -12,12 +12,16 @@ import typer
 
 from grove_replay.backfill import Job, Report, run
 from grove_replay.cli import options as o
+from grove_replay.cli.guards import agrees_to
 from grove_replay.cli.outcome import Outcome, is_interactive, say
+from grove_replay.cli.program import program
+from grove_replay.cli.reporting import UNUSED_LANGFUSE_KEYS
 from grove_replay.delivery.destination import connect
 from grove_replay.delivery.store import Store
 from grove_replay.errors import BackendError
 from grove_replay.settings import Options, Settings, Target, resolve
-from grove_replay.settings.target import LANGFUSE_CLOUD
+from grove_replay.settings.config import Config
+from grove_replay.settings.target import LANGFUSE_CLOUD, default_archive
 from grove_replay.views.words import counted
 
 # They say where grove-replay's own files are, so the config file cannot hold them.
@@ -28,6 +32,7 @@ _PLACE_VARIABLES = (
     "XDG_DATA_HOME",
     "XDG_STATE_HOME",
 )
+_OTEL_CERTIFICATES = ("OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE", "OTEL_EXPORTER_OTLP_CERTIFICATE")
 _PROJECTS = "Projects"
 
 
@@ -60,7 +65,15 @@ def setup(
     exclude: Annotated[
         list[Path] | None,
         typer.Option(
-            metavar="DIR", help="Never send projects under here. Repeatable.", rich_help_panel=_PROJECTS
+            metavar="DIR",
+            help="Never send projects under here. Repeatable, and adds to those in the file.",
+            rich_help_panel=_PROJECTS,
+        ),
+    ] = None,
+    ca_file: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Also trust this certificate authority.", rich_help_panel=o.DESTINATION
         ),
     ] = None,
     no_check: Annotated[bool, typer.Option("--no-check", help="Do not test the connection.")] = False,
@@ -78,14 +91,18 @@ def setup(
     with outcome.catching():
         env = dict(os.environ)
         config = saving.current(env)
-        for name, given in (("folders", folders), ("include", include), ("exclude", exclude)):
-            if given:
-                setattr(config, name, [os.path.abspath(path.expanduser()) for path in given])
-        config.folders = config.folders or _folders_named_in(env)
+        config.folders = _absolute(folders) or config.folders or _folders_named_in(env)
+        config.include = _absolute(include) or config.include
+        # Leaving out one more project must not let an earlier one back in.
+        config.exclude = list(dict.fromkeys(config.exclude + _absolute(exclude)))
         settings = resolve(options, env, config)
         if (settings.target.is_fallback or settings.target.from_otel_variables) and is_interactive():
             _ask_destination(options, env, settings)
-        config = saving.updated(config, resolve(options, env, config))
+        settings = resolve(options, env, config)
+        if settings.target.is_fallback and settings.has_langfuse_keys:
+            say(UNUSED_LANGFUSE_KEYS)
+        config = saving.updated(config, settings)
+        _keep_route(config, settings, ca_file, env)
         # From here on the settings are those that cron will see.
         settings = resolve(Options(), {name: env[name] for name in _PLACE_VARIABLES if name in env}, config)
         if not no_check:
@@ -93,7 +110,7 @@ def setup(
         projects = _projects(settings)
         saving.save(config, settings.config_file)
         say(f"Wrote {settings.config_file}")
-        _print_projects(projects)
+        _print_projects(projects, config)
         say(
             f"\nTo send what is there now:  grove-replay backfill\n"
             f"To keep it up, add this line with `crontab -e`:\n\n{_crontab_line(env)}"
@@ -102,24 +119,37 @@ def setup(
     raise typer.Exit(outcome.code)
 
 
+def _absolute(paths: Iterable[Path] | None) -> list[str]:
+    return [os.path.abspath(path.expanduser()) for path in paths or ()]
+
+
+def _keep_route(config: Config, settings: Settings, ca_file: Path | None, env: dict[str, str]) -> None:
+    """Cron has none of the variables that name this shell's proxy and certificate authority."""
+    from grove_replay.delivery.client import proxy_for
+
+    if config.proxy or any(name.lower().endswith("_proxy") for name in env):
+        config.proxy = proxy_for(settings) or None
+    names = _OTEL_CERTIFICATES if settings.target.from_otel_variables else ()
+    named = [Path(env[name]) for name in (*names, "SSL_CERT_FILE") if env.get(name)]
+    if ca_file or (named and not config.ca_file and settings.target.url.startswith("https:")):
+        config.ca_file = _absolute([ca_file or named[0]])[0]
+
+
 def _folders_named_in(env: dict[str, str]) -> list[str]:
     from grove_replay.transcripts.discovery import default_folders
 
     named = default_folders(env)
-    return [os.path.abspath(folder) for folder in named] if named != default_folders({}) else []
+    return _absolute(named) if named != default_folders({}) else []
 
 
 def _ask_destination(options: Options, env: dict[str, str], settings: Settings) -> None:
-    target = settings.target
-    if target.from_otel_variables and typer.confirm(
-        f"{target.source} names {target.name}. Send transcripts there?"
-    ):
+    if settings.target.from_otel_variables and agrees_to(settings.target):
         return
     choice = ""
     while choice not in ("langfuse", "otlp", "archive"):
         default = "langfuse" if settings.has_langfuse_keys else "archive"
         choice = typer.prompt(
-            "Send traces to langfuse, otlp (Phoenix, a collector) or a local archive?", default
+            "Send traces to langfuse, otlp (Phoenix, a collector) or archive (local files)?", default
         ).lower()
     if choice == "langfuse":
         options.langfuse = True
@@ -136,8 +166,6 @@ def _ask_destination(options: Options, env: dict[str, str], settings: Settings) 
         ):
             options.headers = [header]
     else:
-        from grove_replay.settings.target import default_archive
-
         options.out = typer.prompt("Archive folder", str(default_archive()))
 
 
@@ -162,20 +190,21 @@ def _projects(settings: Settings) -> Counter[str]:
     return Counter(finding.project or "(no directory recorded)" for finding in report.exported)
 
 
-def _print_projects(projects: Counter[str]) -> None:
+def _print_projects(projects: Counter[str], config: Config) -> None:
     if projects:
         say("\nThese projects would be sent. To leave one out, run setup again with --exclude DIR.")
     for directory, count in sorted(projects.items()):
         say(f"  {directory}  ({counted(count, 'trace')})")
+    for title, directories in (("Only under", config.include), ("Left out", config.exclude)):
+        if directories:
+            say(f"{title}: {', '.join(directories)}")
 
 
 def _crontab_line(env: dict[str, str]) -> str:
-    script = Path(sys.argv[0])
-    program = [sys.executable, "-m", "grove_replay"] if script.suffix == ".py" else [str(script.absolute())]
     places = [
         f"{name}={shlex.quote(os.path.abspath(os.path.expanduser(env[name])))}"
         for name in _PLACE_VARIABLES
         if env.get(name)
     ]
-    command = " ".join([*places, shlex.join([*program, "backfill", "--since", "1d", "--quiet"])])
+    command = " ".join([*places, shlex.join([*program(), "backfill", "--since", "1d", "--quiet"])])
     return "*/10 * * * * " + command.replace("%", r"\%")  # to cron, a bare % is a line break

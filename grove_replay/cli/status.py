@@ -4,6 +4,7 @@ import time
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from msgspec.structs import replace
 
 from grove_replay.cli import options as o
 from grove_replay.cli import reporting
@@ -15,6 +16,9 @@ from grove_replay.views.words import counted, iso_time, local_time
 
 if TYPE_CHECKING:
     from grove_replay.backfill.status import Status
+
+_PATIENCE = 3.0
+_DEFAULT = "the default"
 
 
 def status(
@@ -37,12 +41,15 @@ def status(
     connection = "not tested"
     with outcome.catching():
         settings = resolve(options)
-        with Store(settings.state_dir, writable=False) as store:
-            connection = "failed" if check else connection
-            state = look(settings, store, time.time_ns())
         if check:
-            connect(settings).check()
-            connection = "ok"
+            connection = "failed"
+            with outcome.catching():
+                connect(settings).check()
+                connection = "ok"
+        # Langfuse may have to be asked which project its keys are for.
+        hurried = replace(settings, patience=min(settings.patience, _PATIENCE))
+        with Store(settings.state_dir, writable=False) as store:
+            state = look(hurried, store, time.time_ns())
     if as_json:
         print_json(_as_json(settings, state) | {"connection": connection, "errors": outcome.errors})
     elif settings:
@@ -57,20 +64,21 @@ def _settings(settings: Settings) -> dict[str, tuple[object, str]]:
         "destination": settings.target.name,
         "content": content.content,
         "content_owner": settings.content_owner,
-        "max-text": content.max_text,
-        "no-redact": not content.redact,
+        "max_text": content.max_text,
+        "redact": content.redact,
         "user": labels.user,
-        "tag": list(labels.tags),
-        "attr": labels.attributes,
+        "tags": list(labels.tags),
+        "attributes": labels.attributes,
         "folders": [str(folder) for folder in settings.folders],
         "include": settings.include,
         "exclude": settings.exclude,
         "patience": settings.patience,
         "ca_file": settings.ca_file,
+        "proxy": settings.proxy.rpartition("@")[2],
         "redact_patterns": len(content.patterns),
         "redact_allow": len(content.allow),
     }
-    return {name: (value, settings.sources.get(name, "the default")) for name, value in values.items()}
+    return {name: (value, settings.sources.get(name, _DEFAULT)) for name, value in values.items()}
 
 
 def _as_json(settings: Settings | None, state: "Status | None") -> dict[str, Any]:
@@ -105,7 +113,8 @@ def _print(settings: Settings, state: "Status | None", connection: str) -> None:
     for name, (value, source) in _settings(settings).items():
         if name in settings.sources or name == "content":
             shown = [f"{key}={item}" for key, item in value.items()] if isinstance(value, dict) else value
-            row(name, f"{', '.join(shown) if isinstance(shown, list) else shown}  (from {source})")
+            origin = source if source == _DEFAULT else f"from {source}"
+            row(name, f"{', '.join(shown) if isinstance(shown, list) else shown}  ({origin})")
     if connection:
         row("connection", connection)
     row("config file", f"{settings.config_file}{'' if settings.config_file.exists() else '  (none yet)'}")

@@ -1,11 +1,14 @@
 """`verify`."""
 
 import time
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from grove_replay.backfill import Job
 from grove_replay.cli import options as o
+from grove_replay.cli.guards import refuse_lost_destination
 from grove_replay.cli.outcome import NOT_DELIVERED, Outcome, abridged, print_json, say
 from grove_replay.delivery.store import Store
 from grove_replay.errors import UsageError
@@ -21,6 +24,10 @@ _EXPLANATIONS = {
 
 
 def verify(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Where --repair finds the transcripts, if not in the usual folders."),
+    ] = None,
     since: o.Since = None,
     repair: Annotated[
         bool, typer.Option("--repair", help="Send the spans that are missing. Needs --since.")
@@ -58,7 +65,9 @@ def verify(
         now, settings = time.time_ns(), resolve(options)
         start = 0 if since is None else parse_time(since, "--since", now)
         with Store(settings.state_dir, writable=True) as store:
-            compare(settings, store, now, start, repair, result)
+            if quiet:
+                refuse_lost_destination(settings, store)
+            compare(settings, Job(now=now, since=start, paths=paths or ()), store, result, repair=repair)
     incomplete = [gap for gap in result.gaps if gap.verdict == "incomplete"]
     if as_json:
         print_json(result)
@@ -69,10 +78,12 @@ def verify(
             f"{counts and f': {counts}'}"
         )
         lines = [
-            f"{gap.trace_id} of session {gap.session[:13]} lacks {gap.missing} of {gap.spans} spans"
+            f"Trace {gap.trace_id} of session {gap.session[:13]} lacks {gap.missing} of {gap.spans} spans"
             f"{gap.reason and f' ({gap.reason})'}"
             for gap in incomplete
         ]
+        if result.spans_sent:
+            lines.insert(0, f"Sent {counted(result.spans_sent, 'missing span')}.")
         notes = [
             text
             for verdict, text in _EXPLANATIONS.items()
@@ -80,5 +91,7 @@ def verify(
         ]
         for line in abridged(lines) + notes:
             say(line)
+        if not counts:
+            say("Nothing is recorded as sent there in that time. `status` shows the destination in use.")
     outcome.print_errors()
     raise typer.Exit(outcome.code or (NOT_DELIVERED if incomplete or result.errors else 0))

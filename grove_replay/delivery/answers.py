@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal
 
@@ -19,7 +20,7 @@ _ADVICE: dict[int, tuple[Verdict, str]] = {
     403: ("fatal", "Check the key's permissions, and whether the plan's quota is spent."),
     404: ("fatal", "Check the URL."),
     405: ("fatal", "Check the URL."),
-    407: ("fatal", "Check the credentials in HTTPS_PROXY or HTTP_PROXY."),
+    407: ("fatal", "Check the proxy's credentials, in HTTPS_PROXY, HTTP_PROXY or `proxy`."),
     408: ("busy", "The request took too long."),
     413: ("too_large", "Raise its limit on requests, or lower --max-text."),
     415: ("fatal", "Check that the URL takes OTLP/HTTP in protobuf."),
@@ -107,6 +108,12 @@ def _error_text(response: Response) -> str:
         return ""
     if value := json_object(response):
         return str(value.get("message") or value.get("detail") or value.get("error") or "")
+    if "protobuf" in response.headers.get_content_type():
+        from google.protobuf.message import DecodeError
+        from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
+
+        with suppress(DecodeError):
+            return str(Status.FromString(response.body).message)
     return response.body[: 2**16].decode(errors="ignore")
 
 

@@ -21,14 +21,15 @@ _COLUMNS = (
     "trace_id, state, fingerprint, settings, span_format, harness, session, start, end, "
     "span_ids, accepted, requested_at, reason"
 )
-# Whatever befalls a repair, the trace that it mends stays sent.
+# Whatever befalls a repair, the trace that it mends stays sent, and its last request is not forgotten.
 _SAVE = f"""
     INSERT INTO traces (destination, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (destination, trace_id) DO UPDATE SET
         state = iif(state = 'sent', state, excluded.state), fingerprint = excluded.fingerprint,
         settings = excluded.settings, span_format = excluded.span_format, start = excluded.start,
         end = excluded.end, span_ids = excluded.span_ids, accepted = excluded.accepted,
-        requested_at = excluded.requested_at, reason = excluded.reason
+        requested_at = max(excluded.requested_at, iif(state = 'sent', requested_at, 0)),
+        reason = excluded.reason
 """
 
 
@@ -76,11 +77,8 @@ class Checkpoints:
         return [Checkpoint(*row) for row in self.store.query(sql, self.id, *parameters)]
 
     def count_sent(self) -> int:
-        return int(
-            self.store.query("SELECT count(*) FROM traces WHERE destination = ? AND state = 'sent'", self.id)[
-                0
-            ][0]
-        )
+        sql = "SELECT count(*) FROM traces WHERE destination = ? AND state = 'sent'"
+        return int(self.store.query(sql, self.id)[0][0])
 
     def went_without(self, trace_id: str, span_id: str) -> bool:
         sql = """SELECT 1 FROM traces WHERE destination = ? AND trace_id = ?

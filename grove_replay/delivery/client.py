@@ -17,6 +17,10 @@ from grove_replay.errors import BackendError, UsageError
 from grove_replay.settings import Settings
 
 MAX_RESPONSE_BYTES = 16 * 2**20
+# However short the patience, a backend that is merely slow gets this long.
+_SHORTEST_TIMEOUT = 5.0
+_PROXY_ADVICE = "Check HTTPS_PROXY, HTTP_PROXY and NO_PROXY, or `proxy` in the config file."
+_WRONG_HOST_NAME = (62, 64)  # OpenSSL's codes
 
 
 class Response(Struct):
@@ -41,13 +45,13 @@ class Client:
         target = settings.target
         self.secrets = settings.content.own_secrets
         self._headers = {"user-agent": "grove-replay", **target.headers}
-        self._timeout = settings.patience
+        self._timeout = max(settings.patience, _SHORTEST_TIMEOUT)
         parts = urlsplit(target.url)
         self._host = parts.netloc
-        proxies = {} if _is_loopback(parts.hostname or "") else urllib.request.getproxies()
-        self._proxied = parts.scheme in proxies and not urllib.request.proxy_bypass(parts.netloc)
+        proxy = proxy_for(settings)
+        self._proxied = bool(proxy)
         self._opener = urllib.request.OpenerDirector()
-        self._opener.add_handler(urllib.request.ProxyHandler(proxies))
+        self._opener.add_handler(urllib.request.ProxyHandler({parts.scheme: proxy} if proxy else {}))
         self._opener.add_handler(urllib.request.HTTPHandler())
         self._opener.add_handler(urllib.request.UnknownHandler())
         authority, identity = settings.ca_file, None
@@ -67,8 +71,8 @@ class Client:
                 return Response(response.status, response.headers, response.read(MAX_RESPONSE_BYTES))
         except urllib.error.URLError as error:  # raised only before the whole request is out
             raise self._not_sent(error.reason) from error
-        except http.client.InvalidURL as error:
-            raise BackendError("The proxy's URL is not valid. Check HTTPS_PROXY and HTTP_PROXY.") from error
+        except (http.client.InvalidURL, ValueError) as error:  # their words can hold the proxy's password
+            raise BackendError(f"The proxy's URL is not valid. {_PROXY_ADVICE}") from error
         except ssl.SSLError as error:
             raise Unreachable(f"TLS with {self._host} failed ({error.reason}).", in_doubt=True) from error
         except (OSError, http.client.HTTPException) as error:
@@ -77,23 +81,28 @@ class Client:
                     f"{self._host} does not speak HTTP. OTLP/HTTP is usually on port 4318."
                 ) from error
             what = (
-                "did not answer in time" if isinstance(error, TimeoutError) else "hung up without an answer"
+                "did not answer in time. See its log, or raise `patience` in the config file"
+                if isinstance(error, TimeoutError)
+                else "hung up without an answer. See its log, and check the URL's scheme and port"
             )
             raise Unreachable(f"{self._host} {what}.", in_doubt=True) from error
 
     def _not_sent(self, cause: BaseException | str) -> BackendError:
         if isinstance(cause, ssl.SSLCertVerificationError):
-            return BackendError(
-                f"The certificate of {self._host} is not trusted ({cause.verify_message}). Add its authority "
-                "to the system's trust store, or set `ca_file` in the config file."
+            advice = (
+                "Use the host name that it was issued for."
+                if cause.verify_code in _WRONG_HOST_NAME
+                else "Add its authority to the system's trust store, or set `ca_file` in the config file."
             )
+            why = cause.verify_message.rstrip(".")
+            return BackendError(f"The certificate of {self._host} is not trusted ({why}). {advice}")
         if isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError):
             return BackendError(
                 f"TLS with {self._host} failed ({cause.reason}). Should the URL start with http://?"
             )
         reason = getattr(cause, "strerror", None) or cause
         if self._proxied:
-            message = f"{self._host} cannot be reached by proxy ({reason}). Check HTTPS_PROXY and NO_PROXY."
+            message = f"{self._host} cannot be reached by proxy ({reason}). {_PROXY_ADVICE}"
         else:
             message = (
                 f"{self._host} cannot be reached ({reason}). Check the URL, and that the backend is running."
@@ -104,6 +113,15 @@ class Client:
         return Unreachable(
             message, cut_off=isinstance(cause, BrokenPipeError | ConnectionResetError | ssl.SSLEOFError)
         )
+
+
+def proxy_for(settings: Settings) -> str:
+    """The proxy on the way to the destination, if there is one."""
+    parts = urlsplit(settings.target.url)
+    if not parts.hostname or _is_loopback(parts.hostname):
+        return ""
+    proxy = urllib.request.getproxies().get(parts.scheme) or settings.proxy
+    return proxy if proxy and not urllib.request.proxy_bypass(parts.netloc) else ""
 
 
 def _is_loopback(host: str) -> bool:

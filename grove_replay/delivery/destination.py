@@ -6,6 +6,7 @@ from typing import Protocol
 from grove_replay.delivery.checkpoints import Checkpoint, Checkpoints
 from grove_replay.delivery.parcels import Parcel, Receipt
 from grove_replay.delivery.store import Store
+from grove_replay.errors import BackendError
 from grove_replay.settings import Settings
 from grove_replay.settings.model import PHOENIX_PROJECT_HEADER, PROJECT_HEADERS
 
@@ -37,32 +38,48 @@ def connect(settings: Settings) -> Destination:
     return Remote(settings)
 
 
-def checkpoints_for(settings: Settings, store: Store) -> Checkpoints:
-    """A destination is its URL and project, so new credentials find the same checkpoints."""
+def checkpoints_for(settings: Settings, store: Store, *, owed_since: int | None = None) -> Checkpoints:
+    """A destination is its URL and project, so new credentials find the same checkpoints.
+
+    `owed_since` is the start of an unrestricted backfill, which is kept even if the project cannot be told.
+    """
     target = settings.target
     if target.langfuse_base:
-        projects = [_langfuse_project(settings, store)]
-    else:
-        projects = [
-            target.headers.get(name, "") for name in PROJECT_HEADERS if name != PHOENIX_PROJECT_HEADER
-        ]
-        projects.append("" if target.phoenix_project == "default" else target.phoenix_project)
-    identity = " ".join(filter(None, (target.name, *projects)))
-    return Checkpoints.of(store, identity, remote=bool(target.url), settings=settings.content.digest())
+        return _langfuse_checkpoints(settings, store, owed_since)
+    projects = [target.headers.get(name, "") for name in PROJECT_HEADERS if name != PHOENIX_PROJECT_HEADER]
+    return _of(
+        settings, store, *projects, "" if target.phoenix_project == "default" else target.phoenix_project
+    )
 
 
-def _langfuse_project(settings: Settings, store: Store) -> str:
+def _of(settings: Settings, store: Store, *projects: str) -> Checkpoints:
+    identity = " ".join(filter(None, (settings.target.name, *projects)))
+    return Checkpoints.of(
+        store, identity, remote=bool(settings.target.url), settings=settings.content.digest()
+    )
+
+
+def _langfuse_checkpoints(settings: Settings, store: Store, owed_since: int | None) -> Checkpoints:
     from hashlib import sha256
 
     target = settings.target
     key = sha256(f"{target.name} {target.headers.get('authorization')}".encode()).hexdigest()
     if rows := store.query("SELECT project FROM projects WHERE credential_hash = ?", key):
-        return str(rows[0][0])
+        return _of(settings, store, rows[0][0])
     from grove_replay.delivery.remote import Remote
 
     langfuse = Remote(settings).langfuse
-    project = langfuse.project() if langfuse else ""
+    of_key = _of(settings, store, f"key-{key[:12]}")
+    try:
+        project = langfuse.project() if langfuse else ""
+    except BackendError:
+        if owed_since is not None:
+            of_key.lower_floor(owed_since)
+        raise
     if not project:  # a proxy lets only OTLP through, so the key is all that tells projects apart
-        return f"key-{key[:12]}"
+        return of_key
+    checkpoints = _of(settings, store, project)
+    if (floor := of_key.floor()) is not None:
+        checkpoints.lower_floor(floor)
     store.write(("INSERT OR REPLACE INTO projects VALUES (?, ?)", [(key, project)]))
-    return project
+    return checkpoints

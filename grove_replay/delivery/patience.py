@@ -16,13 +16,14 @@ class Patience:
         self._seconds = seconds
         self._lock = threading.Lock()
         self._deadline: float | None = None
+        self._progressed = float("-inf")
         self._excused_until = 0.0
         self._over = threading.Event()
         self._reason = ""
 
     def progress(self) -> None:
         with self._lock:
-            self._deadline, self._excused_until = None, 0.0
+            self._deadline, self._excused_until, self._progressed = None, 0.0, time.monotonic()
 
     def give_up(self, reason: str) -> BackendError:
         """Stop all requests, those that are waiting too. The first reason stands."""
@@ -39,7 +40,7 @@ class Patience:
         """A request that began at `began` got nowhere. Returns the time that is left."""
         with self._lock:
             if self._deadline is None:
-                self._deadline = began + self._seconds
+                self._deadline = max(began, self._progressed) + self._seconds
             left = self._deadline - time.monotonic()
         if left <= 0:
             raise self.give_up(reason)

@@ -22,7 +22,7 @@ Held = dict[str, set[str]]
 
 
 class Api:
-    """A backend's JSON API."""
+    """A backend's JSON API. Each page counts as progress, so a long read outlasts any rate limit."""
 
     def __init__(self, client: Client, patience: Patience, base: str) -> None:
         self._client = client
@@ -30,7 +30,7 @@ class Api:
         self._base = base
 
     def get(self, path: str, **query: object) -> dict[str, Any] | None:
-        """A page whose `data` is a list, or None for a 404."""
+        """A page whose `data` is a list, or None if there is no such thing."""
         given = {key: value for key, value in query.items() if value is not None}
         url = f"{self._base}{path}{'?' * bool(given)}{urlencode(given, doseq=True)}"
         for attempt in count():
@@ -41,7 +41,7 @@ class Api:
             except Unreachable as error:
                 answer = Answer("busy", str(error))
             else:
-                if response.status == 404:
+                if response.status in (404, 501):
                     return None
                 if response.status == 200:
                     page = json_object(response)
@@ -49,6 +49,7 @@ class Api:
                         raise BackendError(
                             f"{self._base}{path} gave no list. A login page? Check the URL and the key."
                         )
+                    self._patience.progress()
                     return page
                 answer = judge_failure(response, self._client.secrets)
             if answer.verdict not in ("busy", "in_doubt"):

@@ -31,27 +31,28 @@ class Remote:
         self._encoding = ProtobufEncoding(resource_of(target))
         self._patience = Patience(settings.patience)
         self._limit = MAX_REQUEST_BYTES
-        api = Api(
-            self._client, self._patience, target.langfuse_base or target.name.removesuffix("/v1/traces")
-        )
+        # Reads that go well must not excuse sends that do not, so they keep their own time.
+        self._read_patience = Patience(settings.patience)
+        base = target.langfuse_base or target.name.removesuffix("/v1/traces")
+        api = Api(self._client, self._read_patience, base)
         # Langfuse keeps both copies of a span that is sent twice, so it is asked before every send.
         self.langfuse = Langfuse(api) if target.langfuse_base else None
         self._read_back = self.langfuse or Phoenix(api, target.phoenix_project)
         self.lag = self._read_back.lag
 
     def stop(self) -> None:
-        self._patience.give_up("The run was interrupted.")
+        self._give_up("The run was interrupted.")
 
     def check(self) -> None:
         """An empty request tests the URL and the keys, and stores nothing."""
         answer = self._post(self._encoding.pack([]))
         if answer.verdict != "accepted":
             raise BackendError(answer.reason)
+        if self.langfuse:  # nothing is sent there while reading back fails
+            self._ask(["0" * TRACE_ID_LENGTH])
 
     def held(self, checkpoints: Sequence[Checkpoint]) -> Held | None:
-        held = self._ask([checkpoint.trace_id for checkpoint in checkpoints])
-        self._patience.progress()
-        return held
+        return self._ask([checkpoint.trace_id for checkpoint in checkpoints])
 
     def deliver(self, parcel: Parcel, checkpoints: Checkpoints) -> dict[str, Receipt]:
         consignment = Consignment(parcel, self._encoding, checkpoints)
@@ -63,8 +64,14 @@ class Remote:
                 if parts := consignment.unsettled(requests.pop()):
                     requests += reversed(self._send(consignment, parts, asks))
         except BackendError as error:
-            consignment.abandon(str(self._patience.give_up(str(error))))
+            consignment.abandon(self._give_up(str(error)))
         return consignment.receipts
+
+    def _give_up(self, reason: str) -> str:
+        """Returns the first reason that any request had."""
+        first = str(self._patience.give_up(reason))
+        self._read_patience.give_up(first)
+        return first
 
     def _ask(self, keys: list[str]) -> Held | None:
         held = self._read_back.held(list(dict.fromkeys(key[:TRACE_ID_LENGTH] for key in keys)))

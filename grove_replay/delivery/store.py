@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -67,11 +67,13 @@ class Store:
         if not self.writable:
             yield True
             return
-        try:
-            with locks.exclusive(self.folder / f"destination-{destination}.lock", wait=wait) as taken:
-                yield taken
-        except (sqlite3.Error, PermissionError) as error:
-            raise self._explained(error) from error
+        lock = locks.exclusive(self.folder / f"destination-{destination}.lock", wait=wait)
+        with ExitStack() as stack:
+            try:
+                taken = stack.enter_context(lock)
+            except (sqlite3.Error, OSError) as error:
+                raise self._explained(error) from error
+            yield taken
 
     def transcripts(self) -> dict[str, Transcript]:
         decode = msgspec.msgpack.Decoder(Transcript).decode

@@ -23,6 +23,7 @@ class Config(Struct, forbid_unknown_fields=True, omit_defaults=True):
     endpoint: str | None = None
     out: str | None = None
     ca_file: str | None = None
+    proxy: str | None = None
     patience: Annotated[float, msgspec.Meta(gt=0, le=3600)] | None = None
     content: str | None = None
     content_owner: Literal["transcript", "native"] | None = None

@@ -127,5 +127,6 @@ class Settings(Struct, kw_only=True):
     exclude: list[str] = []
     patience: float = DEFAULT_PATIENCE
     ca_file: str = ""
-    sources: dict[str, str] = {}  # where each setting that is not at its default came from
+    proxy: str = ""  # where the environment names none
+    sources: dict[str, str] = {}  # by config key, where each setting that is not at its default came from
     has_langfuse_keys: bool = False

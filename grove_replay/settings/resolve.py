@@ -20,6 +20,9 @@ from grove_replay.settings.model import (
 
 T = TypeVar("T")
 
+# Where an option is not named as its key in the config file.
+_OPTION_NAMES = {"redact": "no_redact", "tags": "tag", "attributes": "attr"}
+
 
 def resolve(options: Options, env: Mapping[str, str] = os.environ, config: Config | None = None) -> Settings:
     """`config` stands in for the file, to try one out before it is written."""
@@ -29,7 +32,8 @@ def resolve(options: Options, env: Mapping[str, str] = os.environ, config: Confi
     sources = {"destination": target.source}
 
     def pick(name: str, flag: T | None, variable: T | None, stored: T | None, default: T) -> T:
-        places = (f"--{name}", f"GROVE_REPLAY_{name.upper().replace('-', '_')}", str(path))
+        option = _OPTION_NAMES.get(name, name)
+        places = (f"--{option.replace('_', '-')}", f"GROVE_REPLAY_{option.upper()}", str(path))
         for place, value in zip(places, (flag, variable, stored), strict=True):
             if value is not None:
                 sources[name] = place
@@ -51,19 +55,19 @@ def resolve(options: Options, env: Mapping[str, str] = os.environ, config: Confi
     content = ContentSettings(
         content=cast(Content, pick("content", options.content, variable("CONTENT"), config.content, "all")),
         max_text=pick(
-            "max-text", options.max_text, int(limit) if limit else None, config.max_text, DEFAULT_MAX_TEXT
+            "max_text", options.max_text, int(limit) if limit else None, config.max_text, DEFAULT_MAX_TEXT
         ),
-        redact=pick("no-redact", False if options.no_redact else None, None, config.redact, True),
+        redact=pick("redact", False if options.no_redact else None, None, config.redact, True),
         patterns=tuple(config.redact_patterns),
         allow=tuple(config.redact_allow),
         own_secrets=targets.secrets_of(target),
     )
     attributes = pick(
-        "attr", _pairs(options.attributes), _pairs(listed("ATTR") or []), config.attributes or None, {}
+        "attributes", _pairs(options.attributes), _pairs(listed("ATTR") or []), config.attributes or None, {}
     )
     labels = Labels(
         user=pick("user", options.user, variable("USER"), config.user, ""),
-        tags=tuple(pick("tag", options.tags or None, listed("TAG"), config.tags or None, [])),
+        tags=tuple(pick("tags", options.tags or None, listed("TAG"), config.tags or None, [])),
         attributes=config.attributes | attributes,
     )
     for name in (
@@ -72,6 +76,7 @@ def resolve(options: Options, env: Mapping[str, str] = os.environ, config: Confi
         "exclude",
         "patience",
         "ca_file",
+        "proxy",
         "content_owner",
         "redact_patterns",
         "redact_allow",
@@ -92,6 +97,7 @@ def resolve(options: Options, env: Mapping[str, str] = os.environ, config: Confi
         exclude=_directories(config.exclude, "exclude", path),
         patience=config.patience or DEFAULT_PATIENCE,
         ca_file=str(place(config.ca_file)) if config.ca_file else "",
+        proxy=config.proxy or "",
         sources=sources,
         has_langfuse_keys="LANGFUSE_SECRET_KEY" in env,
     )

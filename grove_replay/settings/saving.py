@@ -1,17 +1,16 @@
 """Writes the config file."""
 
-import os
-import tempfile
-from binascii import a2b_base64
 from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
+from grove_replay import files
 from grove_replay.errors import UsageError
 from grove_replay.settings.config import Config, LangfuseTable, config_path, load
 from grove_replay.settings.model import DEFAULT_MAX_TEXT, PHOENIX_PROJECT_HEADER, Settings
+from grove_replay.settings.target import login_in
 
 
 def current(env: Mapping[str, str]) -> Config:
@@ -37,11 +36,10 @@ def updated(config: Config, settings: Settings) -> Config:
     headers = {
         name: value for name, value in target.headers.items() if name != "x-langfuse-ingestion-version"
     }
-    basic = headers.get("authorization", "").removeprefix("Basic ")
+    public, secret = login_in(headers.get("authorization", ""))
     if target.folder:
         config.out = str(target.folder)
-    elif target.langfuse_base and headers == {"authorization": f"Basic {basic}"}:
-        public, _, secret = a2b_base64(basic).decode().partition(":")
+    elif target.langfuse_base and public and secret and len(headers) == 1 and target.url == target.name:
         config.langfuse = LangfuseTable(target.langfuse_base, public, secret)
     else:
         config.endpoint, config.headers = target.url, headers
@@ -51,14 +49,7 @@ def updated(config: Config, settings: Settings) -> Config:
 
 
 def save(config: Config, path: Path) -> None:
-    """Whole or not at all, and readable by the user alone from its first byte."""
-    path = path.resolve()
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}", delete=False) as draft:
-            draft.write(msgspec.toml.encode(config))
-            draft.flush()
-            os.fsync(draft.fileno())
-        os.replace(draft.name, path)
+        files.replace(path, msgspec.toml.encode(config))
     except OSError as error:
         raise UsageError(f"{path} cannot be written: {error.strerror}") from error

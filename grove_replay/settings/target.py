@@ -64,15 +64,22 @@ def default_archive() -> Path:
 def secrets_of(target: Target) -> tuple[str, ...]:
     """Every form in which the target's credentials could turn up in a transcript."""
     found = re.findall(r"=([^&]+)", target.url.partition("?")[2])
+    found += [unquote(value) for value in found]
     for name, value in target.headers.items():
         if name not in _PLAIN_HEADERS:
-            scheme, _, token = value.rpartition(" ")
-            found.append(token)
-            if scheme.lower() == "basic":
-                with suppress(ValueError):
-                    user, _, password = a2b_base64(token).decode().partition(":")
-                    found += [password, user] if target.langfuse_base else [password]
+            user, password = login_in(value)
+            found += [value.rpartition(" ")[2], password, user if target.langfuse_base else ""]
     return tuple(sorted(set(filter(None, found))))
+
+
+def login_in(header: str) -> tuple[str, str]:
+    """The user and password of a Basic authorization. They are empty for any other value."""
+    scheme, _, token = header.rpartition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            user, _, password = a2b_base64(token).decode().partition(":")
+            return user, password
+    return "", ""
 
 
 def langfuse_table(env: Mapping[str, str]) -> LangfuseTable:
