@@ -1,11 +1,13 @@
 """What the gateway makes of Claude Code's and the AI SDK's telemetry."""
 
 import json
+import random
+import re
 
 import pytest
 from support.backend import Backend, spans_in
 from support.claude import Clock, Conversation
-from support.gateway import PROTOBUF, captured, serving, span
+from support.gateway import PROTOBUF, captured, pairs, serving, span
 from support.home import Home
 from support.phoenix import eventually, phoenix  # noqa: F401
 
@@ -270,6 +272,77 @@ def test_stamping_twice_is_stamping_once(home, backend, config):
     assert {span.id: span for span in backend.spans()} == {span.id: span for span in once.spans()}
 
 
+def test_codex_leaves_the_counting_to_replay(tmp_path):
+    spans = _through(tmp_path, NATIVE, "codex/*").spans()
+    assert len(spans) == 611
+    assert not [key for span in spans for key in span.attributes if key.startswith("gen_ai.usage")]
+    assert sum(span.get("codex.usage.input_tokens", 0) for span in spans) == 17633
+
+
+ODD_TEXTS = [
+    "",
+    "\0",
+    "[",
+    "null",
+    "[1]",
+    "[[]]",
+    '{"command": 1}',
+    '[{"role": 1, "parts": [1, {"type": []}]}]',
+]
+ODD_JSON = [
+    f'[{{"role": "user", "parts": [{{"n": {odd}}}]}}]' for odd in ("9" * 30, "[" * 400 + "]" * 400, "1e999")
+]
+ODD_VALUES = [
+    *ODD_TEXTS,
+    *ODD_JSON,
+    "x" * 40_000,
+    -1,
+    2**63 - 1,
+    0.5,
+    True,
+    [],
+    [1],
+    ["a"],
+    [1, "a"],
+    {"a": {}},
+]
+
+
+def _garble(node, draw):
+    if isinstance(node, list):
+        return [_garble(item, draw) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if "key" in node and draw.random() < 0.2:
+        return pairs({node["key"]: draw.choice(ODD_VALUES)})[0]
+    return {key: _garble(value, draw) for key, value in node.items()}
+
+
+@pytest.mark.parametrize("config", ["", NATIVE, f'{NATIVE}\ncontent = "messages"'])
+def test_attributes_of_the_wrong_type_lose_no_span(home, backend, config):
+    home.configure(config)
+    draw = random.Random(config)
+    names = ["claude-json/002-logs", "claude-json/001-traces", "ai-sdk/v4", "ai-sdk/v7-genai"]
+    with serving(home, "--endpoint", backend.url) as gateway:
+        for round in range(6):
+            for name in names:
+                text = captured(f"{name}.json.gz").decode()
+                body = json.loads(re.sub(r'("traceId": ?")\w{4}', rf"\g<1>{round:04x}", text))
+                path = "/v1/logs" if "logs" in name else "/v1/traces"
+                assert gateway.post(_garble(body, draw), path)[:2] == (200, b"{}")
+    assert len({(span.trace, span.id) for span in backend.spans()}) == 6 * (18 + 10 + 14)
+
+
+@pytest.mark.parametrize("config", ["", NATIVE])
+def test_the_archive_shows_a_session_and_counts_its_tokens_once(home, config):
+    home.configure(config)
+    with serving(home) as gateway:
+        gateway.replay("claude-json/*")
+    shown, stats = home.run("show", SESSION[:8]), home.run("stats")
+    assert ("All done here." if config else "Timing of turn 1") in shown.out
+    assert ("96.4k" in stats.out) == bool(config)
+
+
 def test_every_capture_reads_well_in_phoenix(home, phoenix):  # noqa: F811
     home.configure(NATIVE)
     with serving(home, "--endpoint", phoenix.url, "--header", "x-project-name=gateway") as gateway:
@@ -277,10 +350,10 @@ def test_every_capture_reads_well_in_phoenix(home, phoenix):  # noqa: F811
     protobuf = spans_in(captured("claude-protobuf/001-traces.pb.gz"))
     spans = phoenix.wait_for(71 + 34 + 611, "gateway")
     assert {span.id for span in protobuf} <= {span["context"]["span_id"] for span in spans}
-    shaped = [span for span in spans if "grove.agent.kind" in span["attributes"]]
-    assert {span["span_kind"] for span in shaped} == {"AGENT", "LLM", "TOOL", "EMBEDDING", "CHAIN"}
-    roots = [span for span in shaped if not span["parent_id"]]
-    replies = [span["attributes"] for span in shaped if span["span_kind"] == "LLM"]
+    assert {span["span_kind"] for span in spans} == {"AGENT", "LLM", "TOOL", "EMBEDDING", "CHAIN"}
+    roots = [span for span in spans if not span["parent_id"]]
+    replies = [span["attributes"] for span in spans if span["span_kind"] == "LLM"]
+    assert (len(roots), len(replies)) == (32, 34)
     for root in roots:
         assert root["attributes"]["input.value"] and root["attributes"]["output.value"]
     for reply in replies:

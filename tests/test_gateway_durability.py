@@ -10,6 +10,7 @@ from http.client import HTTPException
 import pytest
 from support.backend import Reply, spans_in
 from support.gateway import request, serving, span
+from support.langfuse import Langfuse
 from support.phoenix import eventually
 
 from grove_replay.delivery import locks
@@ -137,6 +138,27 @@ def test_a_repeated_request_is_sent_once_and_leaves_no_checkpoint(home, backend)
     for path in home.state.rglob("checkpoints.sqlite3"):
         with closing(sqlite3.connect(path)) as store:
             assert store.execute("SELECT count(*) FROM traces").fetchone() == (0,)
+
+
+def test_langfuse_gets_no_second_copy_after_a_crash(home):
+    with Langfuse() as langfuse:
+        with serving(home, "--langfuse", **langfuse.variables()) as gateway:
+
+            def crash_on_arrival(request):
+                reply = langfuse.serve(request)
+                if request.method == "POST":
+                    gateway.process.kill()
+                    gateway.process.wait()
+                return reply
+
+            langfuse.answer = crash_on_arrival
+            with suppress(OSError, HTTPException):
+                gateway.send(span())
+            eventually(gateway.process.poll)
+        langfuse.answer = langfuse.serve
+        with serving(home, "--langfuse", **langfuse.variables()):
+            pass
+    assert len(langfuse.spans()) == 1
 
 
 def test_new_spans_beside_an_archived_one_are_kept(home):

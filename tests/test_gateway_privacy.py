@@ -108,7 +108,7 @@ def test_a_stricter_policy_binds_what_is_already_queued(home, backend):
 @pytest.mark.parametrize(
     ("config", "expected"),
     [
-        ("", {"/work/shop", "/work/payroll/tax", "/play", ""}),
+        ("", {"/work/shop", "/work/payroll/tax", "/play", ".", ""}),
         ('exclude = ["/work/payroll"]', {"/work/shop", "/play"}),
         ('include = ["/work"]\nexclude = ["/work/payroll"]', {"/work/shop"}),
     ],
@@ -116,7 +116,7 @@ def test_a_stricter_policy_binds_what_is_already_queued(home, backend):
 def test_include_and_exclude_fail_closed(home, backend, config, expected):
     home.configure(config)
     with serving(home, "--endpoint", backend.url) as gateway:
-        for directory in ("/work/shop", "/work/payroll/tax", "/play", ""):
+        for directory in ("/work/shop", "/work/payroll/tax", "/play", ".", ""):
             resource = {"grove.worktree": directory} if directory else {}
             status, body, _ = gateway.post(request(span(directory), resource=resource))
             assert (status, b"rejectedSpans" in body) == (200, directory not in expected)

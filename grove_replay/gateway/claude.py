@@ -26,6 +26,8 @@ WAIT_FOR_EVENTS = 7.0
 WAIT_FOR_CHILDREN = 1.0
 
 _LEFT_OUT = "<REDACTED>"
+_OUTPUT_EVENT = "tool.output"
+_PLAIN_NAMES = {REQUEST: "model request", PERMISSION: "permission", EXECUTION: "execution"}
 _TIMING_KEYS = (
     *(SORT, "duration_ms", "ttft_ms", "first_content_ms", "attempt", "success", "status_code", "speed"),
     *("decision", "source", "error_class", "tool_name", "tool_use_id", "request_id", "agent_id"),
@@ -48,6 +50,15 @@ def session_of(attributes: Attributes) -> str:
     return text_at(attributes, "session.id")
 
 
+def plain_name(sort: str) -> str:
+    return _PLAIN_NAMES.get(sort, sort)
+
+
+def _notable(events: list[arrivals.Event]) -> list[arrivals.Event]:
+    """A result has an attribute of its own, and every request has a first attempt."""
+    return [event for event in events if event.name != _OUTPUT_EVENT and event.attributes != {"attempt": 1}]
+
+
 def strip_to_timing(span: Arrival) -> None:
     given = span.attributes
     attributes = span.attributes = {key: given[key] for key in _TIMING_KEYS if key in given}
@@ -55,10 +66,8 @@ def strip_to_timing(span: Arrival) -> None:
     attributes[arrivals.TIMING_ONLY] = True
     if model := text_at(given, "model"):
         attributes[arrivals.TIMED_MODEL] = model
-    span.name = f"time {text_at(given, 'tool_name') if sort == TOOL else sort}".strip()
-    span.events = [
-        arrivals.Event(event.name, event.time, {}) for event in span.events if event.name != "tool.output"
-    ]
+    span.name = f"tool {text_at(given, 'tool_name')}".strip() if sort == TOOL else plain_name(sort)
+    span.events = [arrivals.Event(event.name, event.time, {}) for event in _notable(span.events)]
     span.links = []
     shapes.make_plain(span)
 
@@ -68,6 +77,8 @@ def move_text(span: Arrival) -> None:
     attributes = span.attributes
     attributes[SORT] = span.name.removeprefix(PREFIX)
     attributes.pop(v.CONVERSATION_ID, None)
+    outputs = [event.attributes for event in span.events if event.name == _OUTPUT_EVENT]
+    span.events = _notable(span.events)
     if (prompt := attributes.pop("user_prompt", "")) and prompt != _LEFT_OUT:
         attributes |= {v.OPERATION: v.INVOKE_AGENT, v.INPUT_VALUE: prompt}
     if error := text_at(attributes, "error"):
@@ -77,8 +88,6 @@ def move_text(span: Arrival) -> None:
         attributes[v.OPERATION] = v.CHAT
     elif attributes[SORT] == TOOL:
         attributes[v.OPERATION] = v.EXECUTE_TOOL
-        outputs = [event.attributes for event in span.events if event.name == "tool.output"]
-        span.events = [event for event in span.events if event.name != "tool.output"]
         output = outputs[-1] if outputs else {}
         result = next((output[key] for key in ("output", "content", "diff") if key in output), None)
         if text_at(attributes, "tool_name") in SHELL_TOOLS:

@@ -64,7 +64,7 @@ def complete(span: Arrival, notebook: Notebook) -> None:
     elif sort == claude.TOOL:
         _tool(span, notebook)
     else:
-        span.name = span.name.removeprefix(claude.PREFIX)
+        span.name = claude.plain_name(span.name.removeprefix(claude.PREFIX))
         span.attributes.pop(v.TOOL_CALL_ID, None)  # or a backend would show a second tool call
         shapes.make_plain(span)
 

@@ -32,10 +32,12 @@ class Forwarder(threading.Thread):
         self._draining = threading.Event()
         self._progressed_at = 0.0
         self._given_up = False
+        spool.hasten()
 
     def drain(self, is_cut_short: Callable[[], bool]) -> None:
         """Send all that can be sent, and end."""
         self._progressed_at = time.monotonic()
+        self._spool.hasten()
         self._draining.set()
         while (
             self.is_alive() and time.monotonic() < self._progressed_at + self._patience and not is_cut_short()

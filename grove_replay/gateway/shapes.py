@@ -30,7 +30,6 @@ def said(role: str, parts: list[Json], finish_reason: str = "") -> Json:
 def make_plain(span: Arrival) -> None:
     """A span that no backend counts or prices."""
     span.attributes |= {v.OBSERVATION_TYPE: "span", arrivals.SPAN_KIND: "CHAIN"}
-    span.kind = arrivals.INTERNAL
 
 
 def make_agent(span: Arrival, name: str, asked: str, answered: str) -> None:

@@ -35,7 +35,6 @@ _SCHEMA = """
     CREATE INDEX IF NOT EXISTS notes_trace ON notes (trace_id);
     CREATE INDEX IF NOT EXISTS notes_expiry ON notes (expires);
     CREATE TABLE IF NOT EXISTS requests (digest BLOB PRIMARY KEY, expires REAL NOT NULL) WITHOUT ROWID;
-    UPDATE instalments SET due = 0, attempts = 0 WHERE NOT held AND attempts;
 """
 _INSERT = "INSERT INTO instalments (held, due, spans, body) VALUES (?, ?, ?, ?)"
 # Exporters stop repeating a request within about a minute.
@@ -128,6 +127,11 @@ class Spool:
                  WHERE id = ?"""
         with self._transaction() as database:
             database.executemany(sql, [(time.time(), _LONGEST_PAUSE, id) for id in ids])
+
+    def hasten(self) -> None:
+        """Makes all that was postponed due now."""
+        with self._transaction() as database:
+            database.execute("UPDATE instalments SET due = 0, attempts = 0 WHERE attempts")
 
     def _due(self, *, held: bool, by: float) -> list[Row]:
         sql = "SELECT id, body FROM instalments WHERE held = ? AND due <= ? ORDER BY due, id"

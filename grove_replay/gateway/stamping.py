@@ -5,7 +5,7 @@ import time
 
 from grove_replay.backfill.projects import ProjectFilter
 from grove_replay.delivery import native_sessions
-from grove_replay.gateway import ai_sdk, arrivals, claude, claude_content, claude_timing
+from grove_replay.gateway import ai_sdk, arrivals, claude, claude_content, claude_timing, codex
 from grove_replay.gateway.arrivals import Arrival, Attributes, Instalment, Intake, LogEvent, Note, text_at
 from grove_replay.gateway.screening import Screen
 from grove_replay.model import SECOND
@@ -17,6 +17,7 @@ OTHER_HARNESS = "otlp"
 
 _SESSION_KEYS = (v.CONVERSATION_ID, v.SESSION_ID, "session.id", "conversation.id")
 _DIRECTORY_KEYS = (v.WORKTREE, "process.working_directory", "cwd")
+_ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:")
 _KEPT_HOME = (
     "The config file's `include` or `exclude` keeps these spans home, or they name no directory. "
     "Start the agent with `grove-replay run --native`, or add grove.worktree to OTEL_RESOURCE_ATTRIBUTES."
@@ -77,7 +78,7 @@ class Stamper:
             self._label(span.attributes)
 
     def _may_leave(self, directories: list[str]) -> bool:
-        if known := list(filter(None, directories)):
+        if known := list(filter(_ABSOLUTE.match, directories)):
             return self._projects.admits(known[0], visited=lambda: known)
         return not (self._settings.include or self._settings.exclude)
 
@@ -130,6 +131,9 @@ class Stamper:
         if ai_sdk.recognises(span):
             ai_sdk.adapt(span)
             return ai_sdk.HARNESS
+        if codex.recognises(span):
+            codex.adapt(span)
+            return codex.HARNESS
         if span.scope:
             span.attributes.setdefault(arrivals.SCOPE_NAME, span.scope)
         return ""

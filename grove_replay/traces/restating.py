@@ -6,7 +6,7 @@ from typing import Any
 from grove_replay.model import Value
 from grove_replay.traces import messages
 from grove_replay.traces import vocabulary as v
-from grove_replay.traces.fitting import encode, fit_field, fit_text
+from grove_replay.traces.fitting import encode, fit_field, fit_text, tamed
 from grove_replay.traces.text import MAX_STATUS, WITHHELD, Shaper
 from grove_replay.transcripts.content import parsed
 
@@ -101,5 +101,7 @@ def _part(part: Any, shaper: Shaper, role: str) -> dict[str, Any]:
         if not (shaper.shows_messages if is_speech else shaper.shows_tools):
             kept[shaper.name(key)] = WITHHELD
         else:
-            kept[shaper.name(key)] = shaper.message(value) if isinstance(value, str) else shaper.value(value)
+            kept[shaper.name(key)] = (
+                shaper.message(value) if isinstance(value, str) else shaper.value(tamed(value))
+            )
     return kept
