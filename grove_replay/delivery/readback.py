@@ -41,7 +41,7 @@ class Api:
             except Unreachable as error:
                 answer = Answer("busy", str(error))
             else:
-                if response.status in (404, 501):
+                if response.status in (404, 405, 501):
                     return None
                 if response.status == 200:
                     page = json_object(response)
