@@ -170,6 +170,18 @@ def test_new_spans_beside_an_archived_one_are_kept(home):
     assert _archived(home) == [root["spanId"], child["spanId"]]
 
 
+def test_a_line_that_another_process_tore_costs_no_span(home):
+    first, second = (span(attributes={"session.id": "s-1"}) for _ in range(2))
+    path = home.archive / "otlp-s-1.jsonl"
+    with serving(home) as gateway:
+        gateway.send(first)
+        eventually(lambda: path.exists() and path.read_bytes().endswith(b"\n"))
+        with path.open("ab") as file:
+            file.write(b'{"resourceSp')
+        gateway.send(second)
+    assert _archived(home) == [first["spanId"], second["spanId"]]
+
+
 def test_it_waits_for_a_backfill_that_is_writing_the_archive(home):
     home.configure("patience = 0.5")
     with serving(home) as gateway, locks.exclusive(home.state / "destination-1.lock", wait=True):
