@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
@@ -36,7 +37,7 @@ def spread(
 
     from grove_replay.backfill.workers import START_METHOD
 
-    pool = ProcessPoolExecutor(count, get_context(START_METHOD), _leave_signals_to_the_parent)
+    pool = ProcessPoolExecutor(count, get_context(START_METHOD), _follow_the_parent)
     try:
         results = pool.map(work, batches)
         meanwhile()
@@ -60,6 +61,15 @@ def _batches(families: list[Family], share: float) -> list[list[Family]]:
     return batches
 
 
-def _leave_signals_to_the_parent() -> None:
+def _follow_the_parent() -> None:
+    """It decides what Ctrl-C means. If it is killed, the pool's workers would otherwise wait for ever."""
+    from multiprocessing import parent_process
+
+    def leave_with_it() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=leave_with_it, daemon=True).start()

@@ -16,8 +16,8 @@ from grove_replay.model import FOREVER, Problem
 from grove_replay.settings.times import parse_time
 
 if TYPE_CHECKING:
-    from grove_replay.transcripts.discovery import Discovery
     from grove_replay.views.ledger import Period
+    from grove_replay.views.library import Found
     from grove_replay.views.turns import Turn
 
 Until = Annotated[
@@ -45,7 +45,7 @@ class Look:
             raise UsageError("--since is later than --until.")
         return Period(start, end)
 
-    def tally(self, found: "Discovery", period: "Period", projects: list[str] | None) -> "list[Turn]":
+    def tally(self, found: "Found", period: "Period", projects: list[str] | None) -> "list[Turn]":
         """The chosen turns, to be counted."""
         from grove_replay.views.ledger import Ledger
 
@@ -56,11 +56,11 @@ class Look:
         return [
             turn
             for turn in ledger.turns()
-            if period.overlaps(turn) and (not projects or turn.project in projects)
+            if found.holds(turn) and period.overlaps(turn) and (not projects or turn.project in projects)
         ]
 
 
-def nothing_in(found: "Discovery") -> str:
+def nothing_in(found: "Found") -> str:
     return f"No turns found. Looked in: {', '.join(found.looked_in)}"
 
 

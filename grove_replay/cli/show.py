@@ -16,7 +16,7 @@ from grove_replay.settings import Options
 
 if TYPE_CHECKING:
     from grove_replay.traces.builder import Builder
-    from grove_replay.transcripts.discovery import Discovery
+    from grove_replay.views.library import Found
 
 
 class Narrowing(NamedTuple):
@@ -54,8 +54,9 @@ def show(
         library = Library(options)
         found = library.named(session)
         look.problems += found.problems
-        count = sum(each.selected for family in found.families for each in family.sessions)
-        if session is not None and (count == 1 or not os.path.isdir(os.path.expanduser(session))):
+        if session is not None and (
+            len(found.names()) == 1 or not os.path.isdir(os.path.expanduser(session))
+        ):
             _tree(look, found, library.builder(), narrowing, as_json)
         elif narrowing != Narrowing():
             raise UsageError("--turn, --depth, --errors and --full are for one session. Name one.")
@@ -65,7 +66,7 @@ def show(
             warn(nothing_in(found))
 
 
-def _list(look: Look, found: "Discovery", builder: "Builder", limit: int, as_json: bool) -> None:
+def _list(look: Look, found: "Found", builder: "Builder", limit: int, as_json: bool) -> None:
     from grove_replay.views import sessions
     from grove_replay.views.ledger import Ledger
     from grove_replay.views.recent import latest_sessions
@@ -79,7 +80,7 @@ def _list(look: Look, found: "Discovery", builder: "Builder", limit: int, as_jso
         typer.echo("\n".join([typer.style(heading, bold=True), *lines]))
 
 
-def _tree(look: Look, found: "Discovery", builder: "Builder", narrowing: Narrowing, as_json: bool) -> None:
+def _tree(look: Look, found: "Found", builder: "Builder", narrowing: Narrowing, as_json: bool) -> None:
     from rich.console import Console
 
     from grove_replay.views import prices, sessions
@@ -90,7 +91,7 @@ def _tree(look: Look, found: "Discovery", builder: "Builder", narrowing: Narrowi
 
     ledger = Ledger(look.now, look.problems)
     ledger.read(found.families)
-    if not (turns := ledger.turns()):
+    if not (turns := list(filter(found.holds, ledger.turns()))):
         return
     summary, chosen = sessions.summary_of(turns, builder.shaper), sessions.numbered(turns)
     if (wanted := narrowing.turn) is not None:
@@ -101,7 +102,9 @@ def _tree(look: Look, found: "Discovery", builder: "Builder", narrowing: Narrowi
     printer, listed = TreePrinter(Console(), costs=True, full=narrowing.full), []
     for number, turn in chosen:
         trace = turn.trace(builder)
-        if rows := narrowed(rows_of(trace, prices.cost), narrowing.depth, narrowing.errors):
+        if rows := narrowed(
+            rows_of(trace, prices.cost, counts=turn.counts), narrowing.depth, narrowing.errors
+        ):
             listed.append(sessions.turn_json(number, turn, rows) if as_json else {})
             if not as_json:
                 printer.print_rows(trace, rows, number)

@@ -52,7 +52,8 @@ def stats(
         period, library = look.period(since, until), Library(Options())
         found = library.under(paths or [])
         turns = look.tally(found, period, projects)
-        rows, total = figures.grouped(turns, by.value, Shaper(library.settings.content).name)
+        name = Shaper(library.settings.content).name
+        rows, total = figures.grouped(turns, by.value, name), figures.total(turns, name)
         look.result |= {"rows": rows, "total": total}
         if as_csv:
             typer.echo(tables.as_csv(rows, total, by.value), nl=False)

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable
 from datetime import date
 from functools import lru_cache
 from math import ceil, fsum
+from operator import attrgetter
+from typing import Any
 
 from msgspec import Struct
 
 from grove_replay.model import SECOND
-from grove_replay.views import prices
-from grove_replay.views.turns import Call, Charge, Turn, Work
+from grove_replay.views.turns import Charge, Turn, Work
 
 Name = Callable[[str], str]
 UNKNOWN = "(unknown)"
@@ -51,60 +52,50 @@ class Figures(Struct, kw_only=True):
 
 class _Pile(Struct):
     turns: dict[str, bool] = {}  # whether each is open
-    charges: list[tuple[Charge, float | None, bool]] = []  # with its cost, and whether a sub-agent made it
-    calls: list[Call] = []
+    works: list[Work] = []
 
 
 def total(turns: Iterable[Turn], name: Name) -> Figures:
     """`name` masks a name. A turn that does not count is left out."""
-    piles = _piles(turns, "total")
-    return _figures("total", piles["total"], name)
+    counting = [turn for turn in turns if turn.counts]
+    works = [work for turn in counting for work in turn.works]
+    return _figures("total", _Pile({turn.trace_id: turn.is_open for turn in counting}, works), name)
 
 
-def grouped(turns: Iterable[Turn], by: str, name: Name) -> tuple[list[Figures], Figures]:
-    """The rows and their total. Days are in order, and other rows start with the largest."""
-    piles, whole = _piles(turns, by), _Pile()
-    for pile in piles.values():
-        whole.turns |= pile.turns
-        whole.charges += pile.charges
-        whole.calls += pile.calls
+def grouped(turns: Iterable[Turn], by: str, name: Name) -> list[Figures]:
+    """Days are in order, and other rows start with the largest."""
+    piles: defaultdict[str, _Pile] = defaultdict(_Pile)
+    for turn in filter(attrgetter("counts"), turns):
+        own = {"day": _day(turn.start), "project": turn.project, "session": turn.session}.get(by)
+        parts = [part for work in turn.works for part in _parts(by, turn, own, work)]
+        for key, work in parts:
+            piles[key].works.append(work)
+        # A turn is on the day that it began, but in the row of every model, agent and tool that it used.
+        for key in [key for key, _ in parts] if own is None else [own]:
+            piles[key].turns[turn.trace_id] = turn.is_open
     shown = str if by in ("day", "session") else name
-    rows = [
-        _figures(shown(key) if key else UNKNOWN, pile, name) for key, pile in piles.items() if key is not None
-    ]
+    rows = [_figures(shown(key) if key else UNKNOWN, pile, name) for key, pile in piles.items()]
     rows.sort(key=lambda row: row.key)
     if by != "day":
         rows.sort(key=lambda row: (row.cost or 0, row.tokens.all(), row.tool_calls), reverse=True)
-    return rows, _figures("total", whole, name)
+    return rows
 
 
-def _piles(turns: Iterable[Turn], by: str) -> defaultdict[str | None, _Pile]:
-    """What belongs in no row is under None: a tool has no tokens, and a turn no one model."""
-    piles: defaultdict[str | None, _Pile] = defaultdict(_Pile)
-    for turn in turns:
-        if not turn.counts:
-            continue
-        own = {"total": by, "day": _day(turn.start), "project": turn.project, "session": turn.session}.get(by)
-        keys = {own}
-        for work in turn.works:
-            for charge in work.charges:
-                key = _key(by, own, work, charge)
-                piles[key].charges.append((charge, prices.cost(charge), work.is_sub_agent))
-                keys.add(key)
-            for call in work.calls:
-                key = call.tool if by == "tool" else _key(by, own, work, call)
-                piles[key].calls.append(call)
-                keys.add(key)
-        # A turn is on the day that it began, but in the row of every model, agent and tool that it used.
-        for key in keys if own is None else (own,):
-            piles[key].turns[turn.trace_id] = turn.is_open
-    return piles
-
-
-def _key(by: str, of_turn: str | None, work: Work, item: Charge | Call) -> str | None:
-    if by == "day":
-        return _day(item.time)
-    return item.model if by == "model" else work.agent if by == "agent" else of_turn
+def _parts(by: str, turn: Turn, own: str | None, work: Work) -> Iterable[tuple[str, Work]]:
+    """The work split among its rows. No tokens are a tool's."""
+    if by == "agent":
+        return [(work.agent, work)] if work.charges or work.calls else []
+    if own is not None and (by != "day" or own == _day(turn.end)):
+        return [(own, work)]
+    key: Callable[[Any], str] = (lambda item: _day(item.time)) if by == "day" else attrgetter(by)
+    parts: defaultdict[str, Work] = defaultdict(lambda: Work(work.agent, work.is_sub_agent))
+    for charge, cost in zip(work.charges, work.costs, strict=True) if by != "tool" else ():
+        part = parts[key(charge)]
+        part.charges.append(charge)
+        part.costs.append(cost)
+    for call in work.calls:
+        parts[key(call)].calls.append(call)
+    return parts.items()
 
 
 def _day(time: int) -> str:
@@ -117,29 +108,37 @@ def _day_of_quarter(quarter: int) -> str:
 
 
 def _figures(key: str, pile: _Pile, name: Name) -> Figures:
-    charges = [charge for charge, _, _ in pile.charges]
-    tokens = _tokens(charges)
-    unpriced = [charge for charge, cost, _ in pile.charges if cost is None]
-    delegated = [entry for entry in pile.charges if entry[2]]
-    durations = sorted([call.duration for call in pile.calls if call.duration is not None])
+    whole, delegated = _joined(pile.works), _joined([work for work in pile.works if work.is_sub_agent])
+    tokens = _tokens(whole.charges)
+    unpriced = [charge for charge, cost in zip(whole.charges, whole.costs, strict=True) if cost is None]
+    durations = sorted([call.duration for call in whole.calls if call.duration is not None])
     return Figures(
         key=key,
         turns=len(pile.turns),
         open_turns=sum(pile.turns.values()),
-        replies=len(charges),
+        replies=len(whole.charges),
         tokens=tokens,
         cache_hit_rate=_ratio(tokens.cache_read, tokens.all() - tokens.output),
-        cost=_sum([cost for _, cost, _ in pile.charges]),
+        cost=_sum(whole.costs),
         unpriced_tokens=_tokens(unpriced).all(),
         unpriced_models=sorted({name(charge.model) or UNKNOWN for charge in unpriced}),
-        sub_agent_token_share=_ratio(_tokens([charge for charge, _, _ in delegated]).all(), tokens.all()),
-        sub_agent_cost=_sum([cost for _, cost, _ in delegated]),
-        tool_calls=len(pile.calls),
-        tool_failures=sum([call.failed for call in pile.calls]),
+        sub_agent_token_share=_ratio(_tokens(delegated.charges).all(), tokens.all()),
+        sub_agent_cost=_sum(delegated.costs),
+        tool_calls=len(whole.calls),
+        tool_failures=sum([call.failed for call in whole.calls]),
         tool_seconds=round(sum(durations) / SECOND, 3),
         tool_seconds_median=_percentile(durations, 0.5),
         tool_seconds_p95=_percentile(durations, 0.95),
     )
+
+
+def _joined(works: list[Work]) -> Work:
+    joined = Work("", False)
+    for work in works:
+        joined.charges += work.charges
+        joined.costs += work.costs
+        joined.calls += work.calls
+    return joined
 
 
 def _tokens(charges: list[Charge]) -> Tokens:

@@ -1,5 +1,6 @@
 """The line that stands for a span, in the tree and on the page. Any attribute can be missing."""
 
+import re
 from collections.abc import Mapping
 from typing import Literal
 
@@ -20,14 +21,15 @@ _TELLING = (
     "command",
     "description",
     "file_path",
-    "path",
     "pattern",
+    "path",
     "query",
     "url",
     "skill",
     "task_name",
     "message",
 )
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 _ATTACHMENTS = {"turn_window": "by turn window", "none": "outside any turn"}
 _EVENTS = {v.COMPACTION_EVENT: "compacted", v.SKILL_EVENT: "skill", v.LATE_RESULT_EVENT: "late result"}
 
@@ -99,7 +101,11 @@ def _said(facts: Mapping[str, Value], key: str) -> str:
 
 def _gist(facts: Mapping[str, Value]) -> str:
     arguments = parsed(str(facts.get(v.TOOL_ARGUMENTS, "")))
-    if not isinstance(arguments, dict):
-        return arguments if isinstance(arguments, str) else ""
-    values = (*map(arguments.get, _TELLING), *arguments.values())
-    return next((value for value in values if value and isinstance(value, str)), "")
+    values = (
+        (*map(arguments.get, _TELLING), *arguments.values()) if isinstance(arguments, dict) else [arguments]
+    )
+    text = next((value for value in values if value and isinstance(value, str)), "")
+    paths = _PATCHED_FILE.findall(text) if text.startswith("*** Begin Patch") else []
+    # The end of a path says the most, and is what a narrow line would lose.
+    inside = f"{facts[v.WORKTREE]}/" if v.WORKTREE in facts else ""
+    return " ".join(path.removeprefix(inside) for path in paths or [text])

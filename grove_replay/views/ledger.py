@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -14,10 +15,11 @@ from grove_replay.sources import Source
 from grove_replay.traces import vocabulary as v
 from grove_replay.traces.builder import Builder
 from grove_replay.traces.copies import NothingSent
-from grove_replay.transcripts.families import Family
+from grove_replay.transcripts.families import Family, Session
 from grove_replay.views import prices
 from grove_replay.views.outline import merged
 from grove_replay.views.turns import Turn, of_trace, of_tree
+from grove_replay.views.words import harmless
 
 Progress = Callable[[int, int], None]
 
@@ -70,7 +72,7 @@ class Ledger:
     def turns(self) -> list[Turn]:
         """Oldest first."""
         recorded = _without_copies(self._turns)
-        native = [of_trace(trace) for trace in merged(piece for _, piece in self._pieces)]
+        native = [_priced(of_trace(trace)) for trace in merged(piece for _, piece in self._pieces)]
         holders: defaultdict[str, set[str]] = defaultdict(set)
         for key, piece in self._pieces:
             holders[piece.trace_id].add(key)
@@ -80,9 +82,18 @@ class Ledger:
         return sorted(recorded + native, key=lambda turn: (turn.start, turn.trace_id))
 
     def _add(self, batch: _Batch) -> None:
-        self._turns += batch.turns
+        self._turns += map(_priced, batch.turns)
         self._pieces += batch.pieces
         self._problems += batch.problems
+
+
+def is_nameless(session: Session) -> bool:
+    """Whether it is just an archive file, whose spans name no session."""
+    return any(file.path == session.id for file in session.archives)
+
+
+def name_of(session: Session) -> str:
+    return harmless(Path(session.id).stem) if is_nameless(session) else session.id
 
 
 def by_session(turns: list[Turn]) -> list[list[Turn]]:
@@ -98,6 +109,7 @@ def _read(now: int, with_text: bool, families: list[Family]) -> _Batch:
     prompted: set[str] = set()
     for family in families:
         source = Source(family, builder, NothingSent(), now)
+        names = {session.id: name_of(session) for session in family.sessions}
         for candidate in source:
             if candidate.inherited:
                 continue
@@ -107,6 +119,7 @@ def _read(now: int, with_text: bool, families: list[Family]) -> _Batch:
                 turn = of_trace(*merged([trace]))
             else:
                 if trace.spans[0].own.get(v.SOURCE) != v.FROM_CONTEXT:
+                    trace.session = names.get(trace.session, trace.session)
                     batch.pieces.append((family.key, trace if with_text else _without_text(trace)))
                 continue
             turn.families = (family.key,)
@@ -121,6 +134,12 @@ def _read(now: int, with_text: bool, families: list[Family]) -> _Batch:
     return batch
 
 
+def _priced(turn: Turn) -> Turn:
+    for work in turn.works:
+        work.costs = list(map(prices.cost, work.charges))
+    return turn
+
+
 def _without_text(trace: Trace) -> Trace:
     for span in trace.spans:
         span.events = ()
@@ -130,7 +149,7 @@ def _without_text(trace: Trace) -> Trace:
 
 
 def _without_copies(turns: list[Turn]) -> list[Turn]:
-    """When a session's file is cleaned away, its forks and sub-agents pass for originals. The archive knows."""
+    """Once a session's file is cleaned away, only its archive shows what its forks and agents repeat."""
     archived = {turn.trace_id: turn for turn in turns if turn.is_archived}
     charged = {charge for turn in archived.values() for charge in turn.charges()}
 

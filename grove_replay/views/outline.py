@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from grove_replay.model import FOREVER, Span, Trace
+from grove_replay.traces import vocabulary as v
 
 
 class Node(Struct, gc=False):
@@ -24,7 +25,9 @@ def merged(pieces: Iterable[Trace]) -> list[Trace]:
         spans = {span.span_id: (_with_sound_times(span), piece) for piece in group for span in piece.spans}
         ordered = [node.span for node in outline([span for span, _ in spans.values()])]
         _, top = spans[ordered[0].span_id]
-        traces.append(Trace(trace_id, top.harness, top.session, ordered))
+        # A sender can name the session on only some of its spans.
+        named = (span.own[v.CONVERSATION_ID] for span in ordered if v.CONVERSATION_ID in span.own)
+        traces.append(Trace(trace_id, top.harness, str(next(named, top.session)), ordered))
     return traces
 
 

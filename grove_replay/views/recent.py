@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from grove_replay.transcripts.families import Family, head_of
 from grove_replay.transcripts.harness import Transcript
-from grove_replay.views.ledger import Ledger, Progress, by_session
+from grove_replay.views.ledger import Ledger, Progress, by_session, name_of
 from grove_replay.views.turns import Turn
 
 # More than the last span of an archive takes, at the default text limit.
@@ -26,7 +26,7 @@ def latest_sessions(
         taken |= chosen.keys()
         turns = ledger.turns()
         # Some files hold no turn. The first ranking must give enough sessions by itself.
-        leading = {session.id for family in rankings[0][:reach] for session in family.sessions}
+        leading = {name_of(session) for family in rankings[0][:reach] for session in family.sessions}
         if reach >= len(families) or len(leading & {turn.session for turn in turns}) >= count:
             return by_session(turns)[:count]
         reach += max(reach // 2, 1)

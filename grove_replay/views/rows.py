@@ -27,7 +27,7 @@ class Row(Struct, gc=False):
     spent: Spent  # a reply's own; for an agent or a turn, that of everything under it
 
 
-def rows_of(trace: Trace, price: Price | None = None) -> list[Row]:
+def rows_of(trace: Trace, price: Price | None = None, *, counts: bool = True) -> list[Row]:
     rows = []
     for node in outline(trace.spans):
         facts = node.span.attributes
@@ -38,6 +38,8 @@ def rows_of(trace: Trace, price: Price | None = None) -> list[Row]:
         rows.append(Row(node, facts, label_of(node, facts), charge, spent))
     if not trace.ready:
         rows[0].label.notes = ["open"]
+    if not counts:
+        rows[0].label.notes.append("(not counted)")
     totals = [Spent() for _ in rows]
     for row, total in zip(reversed(rows), reversed(totals), strict=True):
         _add(total, row.spent)

@@ -48,6 +48,7 @@ class Work(Struct, gc=False):
     is_sub_agent: bool
     charges: list[Charge] = []
     calls: list[Call] = []
+    costs: list[float | None] = []  # of each charge, once the ledger has priced them
 
 
 class Turn(Struct, gc=False, kw_only=True):

@@ -53,6 +53,8 @@ def dollars(amount: float | None, incomplete: bool = False) -> str:
     """`incomplete` says that some tokens have no price, which must not look like being free."""
     if amount is None or (incomplete and not amount):
         return "unpriced"
+    if not amount:  # no tokens were recorded
+        return "-"
     text = "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
     return f"{text}+" if incomplete else text
 

@@ -48,15 +48,14 @@ class _Line(Struct, omit_defaults=True, gc=False):
 
 def overview(sessions: list[list[Turn]], builder: Builder, now: int) -> dict[str, Any]:
     everything, shaper = [turn for turns in sessions for turn in turns], builder.shaper
-    days, total = figures.grouped(everything, "day", shaper.name)
     summaries = [summary_of(turns, shaper) for turns in sessions]
     return {
         "made": now // _MILLISECOND,
         "packSize": PACK_SIZE,
-        "total": total,
-        "days": days,
-        "projects": figures.grouped(everything, "project", shaper.name)[0],
-        "models": figures.grouped(everything, "model", shaper.name)[0],
+        "total": figures.total(everything, shaper.name),
+        "days": figures.grouped(everything, "day", shaper.name),
+        "projects": figures.grouped(everything, "project", shaper.name),
+        "models": figures.grouped(everything, "model", shaper.name),
         "sessions": [
             {
                 "id": harmless(summary.id),

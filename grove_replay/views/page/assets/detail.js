@@ -18,16 +18,23 @@ async function drawDetail(span) {
     ...passages.filter(isShort),
   ];
   const link = having(el("a", "Link"), { href: address(span.turn.session, span), title: "A link to this span" });
+  const widen = having(button("button", toggleWidth, "⟷"), { title: "Wider or narrower (w)", ariaLabel: "Wider or narrower" });
   const pane = fill(
     byId("detail"),
-    el("div.line", el(`h2.clip.title.${span.kind}.c${span.agent?.colour ?? 0}`, span.kind === "turn" ? "turn" : span.title), link),
+    el("div.line", el(`h2.clip.title.${span.kind}.c${span.agent?.colour ?? 0}`, span.kind === "turn" ? "turn" : span.title), link, widen),
     el("div.badges", badges(span)),
     pairs(listed.filter(Boolean)),
     passages.filter((each) => !isShort(each)).map(passage),
     el("details.attributes", el("summary", "Attributes"), pairs([["trace id", span.turn.id], ["span id", span.id], ...Object.entries(attributes)])),
   );
   pane.scrollTop = 0;
-  pane.querySelector("details[open] mark")?.scrollIntoView({ block: "nearest" });
+  pane.querySelector("details[open] mark")?.scrollIntoView({ block: "center" });
+}
+
+function toggleWidth() {
+  byId("detail").classList.toggle("wide");
+  drawRuler();
+  drawRows();
 }
 
 function pairs(entries) {

@@ -33,6 +33,19 @@ function button(spec, onclick, ...children) {
   return having(el(spec, ...children), { onclick });
 }
 
+/** Keeps in `holder` only the items from `first` up to `end`, in order. `drawn` has those that are there. */
+function drawWindow(holder, drawn, first, end, make) {
+  for (const [at, element] of drawn) {
+    if (at < first || at >= end) {
+      element.remove();
+      drawn.delete(at);
+    }
+  }
+  for (let at = end - 1; at >= first; at--) {
+    if (!drawn.has(at)) drawn.set(at, holder.insertBefore(make(at), drawn.get(at + 1) ?? null));
+  }
+}
+
 function along(fraction) {
   return `${fraction * 100}%`;
 }

@@ -9,14 +9,10 @@ async function applyFilter(query, onlyErrors) {
   const active = Boolean(pattern || onlyErrors);
   const matches = [];
   for (const session of active ? sessions : []) {
-    for (const span of turnsOf(session).flatMap((turn) => turn.spans)) {
-      if (onlyErrors && !span.failure) continue;
-      if (pattern && !span.details) {
-        span.details = await detailsOf(span);
-        if (run !== filter.run) return false;
-      }
-      if (!pattern || mentions(span, pattern)) matches.push(span);
-    }
+    const spans = turnsOf(session).flatMap((turn) => turn.spans.filter((span) => !onlyErrors || span.failure));
+    const details = pattern && (await Promise.all(spans.map(detailsOf)));
+    if (run !== filter.run) return false;
+    spans.forEach((span, at) => (!pattern || mentions(span, details[at], pattern)) && matches.push(span));
   }
   const counts = new Map();
   for (const { turn } of matches) {
@@ -27,11 +23,11 @@ async function applyFilter(query, onlyErrors) {
 }
 
 /** A text that a reply only repeats from a tool call is found on the call. */
-function mentions(span, pattern) {
+function mentions(span, { passages }, pattern) {
   return (
     [span.title, span.text, span.failure, ...(span.notes ?? [])].some((text) => text && pattern.test(text)) ||
     span.events?.some(([, text]) => pattern.test(text)) ||
-    span.details.passages.some(([, text, , repeats]) => !repeats && pattern.test(text))
+    passages.some(([, text, , repeats]) => !repeats && pattern.test(text))
   );
 }
 

@@ -48,7 +48,7 @@ function dollars(amount, unpriced, digits = 2) {
 }
 
 function costOf(figures) {
-  return dollars(figures.cost, figures.unpriced_tokens);
+  return tokensOf(figures) ? dollars(figures.cost, figures.unpriced_tokens) : "–";
 }
 
 function tokensOf({ tokens }) {

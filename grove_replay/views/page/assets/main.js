@@ -46,7 +46,7 @@ function visit(session, span) {
 }
 
 function show(session, span, afresh = false) {
-  const isNew = afresh || session !== place.session || !sidebarEntries.size;
+  const isNew = afresh || session !== place.session || !sidebar.entries.length;
   Object.assign(place, { session, span });
   byId("overview").hidden = Boolean(session);
   byId("absent").hidden = !session || Boolean(span);
@@ -175,6 +175,7 @@ const KEYS_IN_A_TURN = {
   "]": () => stepTurn(1),
   "[": () => stepTurn(-1),
   a: foldAgents,
+  w: toggleWidth,
   z: () => (waterfall.zoomed ? zoom() : zoomTo(place.span)),
 };
 const ALIASES = { j: "ArrowDown", k: "ArrowUp", h: "ArrowLeft", l: "ArrowRight" };
@@ -203,7 +204,13 @@ function onKey(event) {
 
 addEventListener("keydown", onKey);
 addEventListener("popstate", followAddress);
-addEventListener("resize", () => place.span && (drawRuler(), drawRows()));
+addEventListener("resize", () => {
+  drawEntries();
+  if (!place.span) return;
+  drawRuler();
+  drawRows();
+});
+byId("sidebar").addEventListener("scroll", drawEntries, { passive: true });
 byId("spans").addEventListener("scroll", drawRows, { passive: true });
 byId("search").oninput = () => after("typing", TYPING_PAUSE, refilter);
 byId("errors").onclick = toggleErrors;

@@ -6,7 +6,7 @@ const MAX_INDENT = 14;
 // In a longer turn the sub-agents start folded, so that those that ran together stand together.
 const FOLD_ABOVE = 60;
 const MAX_LANES = 30;
-const TICK_WIDTH = 75;
+const TICK_WIDTH = 52;
 const TICK_STEPS = [
   ...[1, 2, 5, 10, 20, 50, 100, 200, 500],
   ...[1, 2, 5, 10, 15, 30].map((seconds) => seconds * 1000),
@@ -83,7 +83,8 @@ function drawLanes() {
   const height = Math.max(Math.min(Math.floor(120 / count), 20), 4);
   const bars = agents.map((agent, at) => {
     const words = `${agent.title.replace(/^agent /, "")}: ${agent.text ?? ""}`;
-    const element = bar(agent, height >= 16 && words);
+    const hasRoom = height >= 16 && fraction(agent.end) - fraction(agent.start) > 0.15;
+    const element = bar(agent, hasRoom && words);
     return element && having(styled(element, { top: `${lanes[at] * height}px`, height: `${height - 2}px` }), { title: words, onclick: () => go(agent) });
   });
   const together = mostAtOnce(agents);
@@ -117,7 +118,7 @@ function drawRuler() {
   const least = ((to - from) * TICK_WIDTH) / Math.max(axis.clientWidth, TICK_WIDTH);
   const step = TICK_STEPS.find((size) => size >= least) ?? Math.ceil(least / DAY) * DAY;
   const first = Math.ceil(from / step) * step;
-  for (let time = first; time < to - least / 2; time += step) {
+  for (let time = first; time < to - least * 0.6; time += step) {
     axis.append(styled(el("span.tick", offset(time)), { left: along(fraction(time)) }));
   }
   // The rows draw the same ticks as their background.
@@ -169,17 +170,8 @@ function drawRows() {
   const { rows, drawn } = waterfall;
   const first = Math.max(Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS, 0);
   const end = Math.min(Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT) + SPARE_ROWS, rows.length);
-  for (const [at, element] of drawn) {
-    if (at < first || at >= end) {
-      element.remove();
-      drawn.delete(at);
-    }
-  }
-  // From the bottom up, each before the next, so that the document's order is the order on screen.
-  for (let at = end - 1; at >= first; at--) {
-    if (!drawn.has(at)) drawn.set(at, byId("rows").insertBefore(row(rows[at], at), drawn.get(at + 1) ?? null));
-    drawn.get(at).ariaSelected = String(rows[at] === place.span);
-  }
+  drawWindow(byId("rows"), drawn, first, end, (at) => row(rows[at], at));
+  for (const [at, element] of drawn) element.ariaSelected = String(rows[at] === place.span);
 }
 
 function row(span, at) {
