@@ -12,6 +12,9 @@ from support.delivery import faultless, ids, large_turn, prompts, turns
 from support.home import DAY, Home, finish
 from support.langfuse import INGESTION, Langfuse, answer_json
 
+from grove_replay.delivery.remote import Remote
+from grove_replay.settings import Options, resolve
+
 LATER = 600
 
 
@@ -117,6 +120,14 @@ def test_a_proxy_that_passes_only_otlp_still_gets_traces(home, langfuse):
     turns(home)
     langfuse.answer = lambda request: langfuse.serve(request) if request.path == INGESTION else Reply(404)
     assert [backfill(home, langfuse).counts for _ in range(2)] == [{"exported": 1}, {"unchanged": 1}]
+
+
+def test_a_passing_404_does_not_end_read_back(home, langfuse):
+    remote = Remote(resolve(Options(langfuse=True), langfuse.variables()))
+    langfuse.answer = lambda _: Reply(404)
+    assert remote.langfuse.held(["ab" * 16]) is None
+    langfuse.answer = langfuse.serve
+    assert remote.langfuse.held(["ab" * 16]) == {"ab" * 16: set()}
 
 
 def test_wrong_keys_are_reported(home, langfuse):

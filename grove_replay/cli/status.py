@@ -114,6 +114,7 @@ def _print(settings: Settings, state: "Status | None", connection: str) -> None:
         if name in settings.sources or name == "content":
             shown = [f"{key}={item}" for key, item in value.items()] if isinstance(value, dict) else value
             origin = source if source == _DEFAULT else f"from {source}"
+            origin = origin.replace(str(settings.config_file), "the config file")
             row(name, f"{', '.join(shown) if isinstance(shown, list) else shown}  ({origin})")
     if connection:
         row("connection", connection)

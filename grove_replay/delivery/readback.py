@@ -78,6 +78,7 @@ class Langfuse:
                 self._has_v2 = all(self._read_v2(batch, held) for batch in _batches(trace_ids))
             if self._has_v2 or all(self._read_v1(trace_id, spans) for trace_id, spans in held.items()):
                 return held
+            self._has_v2 = True  # a proxy can answer 404 for all of it while Langfuse restarts
         return None
 
     def _read_v2(self, trace_ids: Sequence[str], held: Held) -> bool:
