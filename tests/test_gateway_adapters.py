@@ -359,3 +359,10 @@ def test_every_capture_reads_well_in_phoenix(home, phoenix):  # noqa: F811
     for reply in replies:
         assert reply["llm.token_count.prompt"] == reply["gen_ai.usage.input_tokens"]
         assert reply["llm.model_name"].startswith("claude-")
+
+
+def test_codexs_internal_traces_are_no_turns(home):
+    with serving(home) as gateway:
+        gateway.replay("codex/*")
+    assert len(list(home.archive.glob("*.jsonl"))) > 0
+    assert home.call("stats", "--json").json["total"]["turns"] == 0

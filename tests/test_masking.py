@@ -184,7 +184,7 @@ FORMS_FOR_GENERATED_VALUES = [
     'os.environ.setdefault("API_KEY", "§")',
     '"api_keys": ["§"]',
     '"auth": "§"',
-    "//registry.npmjs.org/:_authToken=§",
+    "//packages.example.com/:_authToken=§",
     "client-key-data: §",
     "AccountName=shop;AccountKey=§;EndpointSuffix=core.windows.net",
     "https://example.com/a?sv=1&sig=§&se=2",

@@ -1,6 +1,5 @@
 """Replays the families that need it, here or in workers, and sees their traces delivered."""
 
-import os
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
@@ -12,6 +11,7 @@ from grove_replay.backfill.memo import Memo, Status
 from grove_replay.backfill.repeats import Repeats
 from grove_replay.backfill.replayer import Replayer, Shipment
 from grove_replay.backfill.report import Report
+from grove_replay.backfill.sharing import usable_cores
 from grove_replay.delivery.checkpoints import Checkpoints
 from grove_replay.delivery.courier import Courier
 from grove_replay.delivery.destination import connect
@@ -24,8 +24,6 @@ from grove_replay.transcripts.families import Family
 BYTES_PER_WORKER = 3 * 2**20
 # Opening a file costs about as much as reading this much of one.
 BYTES_PER_FILE = 2**14
-# Past this many, the one process that sends cannot keep up.
-MAX_DEFAULT_JOBS = 8
 
 
 class Dispatch:
@@ -119,5 +117,4 @@ def _for_next_run(memo: Memo) -> bytes | None:
 
 def _useful_jobs(families: list[Family]) -> int:
     work = sum(file.size + BYTES_PER_FILE for family in families for file in family.files())
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, MAX_DEFAULT_JOBS, work // BYTES_PER_WORKER)
+    return min(usable_cores(), work // BYTES_PER_WORKER)

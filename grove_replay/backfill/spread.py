@@ -1,11 +1,16 @@
 """Runs a read-only function over families, in worker processes once there is enough to read."""
 
 import os
-import signal
 import threading
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+from grove_replay.backfill.sharing import (
+    START_METHOD,
+    largest_first,
+    leave_signals_to_the_parent,
+    usable_cores,
+)
 from grove_replay.errors import GroveError
 from grove_replay.transcripts.families import Family
 
@@ -13,7 +18,6 @@ T = TypeVar("T")
 
 # Less than this is read in about the time that workers take to start.
 SPREAD_ABOVE = 16 * 2**20
-MAX_WORKERS = 8
 _BATCHES_PER_WORKER = 6
 _LARGEST_SHARE = 64 * 2**20
 
@@ -26,16 +30,14 @@ def spread(
     Call it with no thread running and no database open.
     """
     size = sum(family.size() for family in families)
-    count = min(os.cpu_count() or 1, MAX_WORKERS, len(families))
-    batches = _batches(families, min(size / max(count, 1) / _BATCHES_PER_WORKER, _LARGEST_SHARE))
+    count = min(usable_cores(), len(families))
+    batches = largest_first(families, min(size / max(count, 1) / _BATCHES_PER_WORKER, _LARGEST_SHARE))
     sizes = [sum(family.size() for family in batch) for batch in batches]
     if size <= SPREAD_ABOVE or count < 2:
         yield from zip(sizes, map(work, batches), strict=True)
         return
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
-
-    from grove_replay.backfill.workers import START_METHOD
 
     pool = ProcessPoolExecutor(count, get_context(START_METHOD), _follow_the_parent)
     try:
@@ -48,21 +50,8 @@ def spread(
         pool.shutdown(cancel_futures=True)
 
 
-def _batches(families: list[Family], share: float) -> list[list[Family]]:
-    """Largest first, so that the workers finish together."""
-    batches: list[list[Family]] = []
-    room = 0.0
-    for family in sorted(families, key=Family.size, reverse=True):
-        if room <= 0:
-            batches.append([])
-            room = share
-        batches[-1].append(family)
-        room -= family.size()
-    return batches
-
-
 def _follow_the_parent() -> None:
-    """It decides what Ctrl-C means. If it is killed, the pool's workers would otherwise wait for ever."""
+    """If it is killed, the pool's workers would otherwise wait for ever."""
     from multiprocessing import parent_process
 
     def leave_with_it() -> None:
@@ -70,6 +59,5 @@ def _follow_the_parent() -> None:
             parent.join()
             os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    leave_signals_to_the_parent()
     threading.Thread(target=leave_with_it, daemon=True).start()

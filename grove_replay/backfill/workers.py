@@ -1,8 +1,6 @@
 """Spreads families over worker processes, which stream their shipments back."""
 
 import multiprocessing
-import signal
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
@@ -12,14 +10,13 @@ from typing import Any, NamedTuple, cast
 
 from grove_replay.backfill.job import Job, Window
 from grove_replay.backfill.replayer import Replayer, Shipment
+from grove_replay.backfill.sharing import START_METHOD, largest_first, leave_signals_to_the_parent
 from grove_replay.delivery.checkpoints import Checkpoints
 from grove_replay.delivery.store import Store
 from grove_replay.errors import GroveError
 from grove_replay.settings import Settings
 from grove_replay.transcripts.families import Family
 
-# Forking spares each worker its imports. Elsewhere it is missing, or unsafe with the system's libraries.
-START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 # All tickets are queued before any is taken, so they must fit the smallest pipe that a platform has.
 MAX_TICKETS = 200
 
@@ -46,7 +43,8 @@ class Workers:
         count: int,
     ) -> None:
         context: Any = multiprocessing.get_context(START_METHOD)
-        brief = _Brief(settings, job, window, settings.state_dir, destination, _batches(families))
+        share = sum(family.size() for family in families) / MAX_TICKETS + 1
+        brief = _Brief(settings, job, window, settings.state_dir, destination, largest_first(families, share))
         self._tickets = context.SimpleQueue()
         for ticket in (*range(len(brief.batches)), *[None] * count):
             self._tickets.put(ticket)
@@ -88,26 +86,10 @@ class Workers:
             process.join()
 
 
-def _batches(families: list[Family]) -> list[list[Family]]:
-    """Largest first, so that the workers finish together."""
-    ordered = sorted(((family.size(), family) for family in families), key=lambda pair: -pair[0])
-    share = sum(size for size, _ in ordered) / MAX_TICKETS
-    batches: list[list[Family]] = []
-    room = 0.0
-    for size, family in ordered:
-        if room <= 0:
-            batches.append([])
-            room = share + 1
-        batches[-1].append(family)
-        room -= size
-    return batches
-
-
 def _work(
     brief: _Brief, tickets: "SimpleQueue[int | None]", pipe: Connection, inherited: list[Connection]
 ) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    leave_signals_to_the_parent()
     for parents_end in inherited:  # held here, they would hide the parent's death
         parents_end.close()
     families = (

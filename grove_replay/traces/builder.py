@@ -23,7 +23,7 @@ class Builder:
         root = tree.root
         thread, session = root.thread, root.origin or root.thread.session
         workspace = self.workspaces.in_force(root.directories[0] or thread.cwd, root.start)
-        name = f"{v.INVOKE_AGENT} {_agent_name(tree.members[0])}"
+        name = f"{v.INVOKE_AGENT} {agent_name(tree.members[0])}"
         setting = Setting(
             v.FROM_TRANSCRIPT,
             name,
@@ -39,9 +39,7 @@ class Builder:
         taken: set[str] = set()
         writers: dict[Member, RunWriter] = {}
         for member in tree.members:
-            owner = Owner(
-                member.run.thread.id if member.depth else session, _agent_name(member), member.depth
-            )
+            owner = Owner(member.run.thread.id if member.depth else session, agent_name(member), member.depth)
             writer = writers[member] = RunWriter(
                 trace, taken, member.run, self.shaper, *self.identities.of(setting, owner)
             )
@@ -68,6 +66,6 @@ class Builder:
         return trace
 
 
-def _agent_name(member: Member) -> str:
+def agent_name(member: Member) -> str:
     launch = member.call.launch if member.call else None
     return member.run.thread.name or (launch and launch.agent_name) or "agent"

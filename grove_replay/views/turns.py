@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from grove_replay.model import Span, Trace, Usage, Value
 from grove_replay.traces import vocabulary as v
-from grove_replay.traces.builder import Builder, _agent_name
+from grove_replay.traces.builder import Builder, agent_name
 from grove_replay.traces.fleet import Tree
 from grove_replay.traces.places import locate
 from grove_replay.transcripts.content import parsed
@@ -65,7 +65,7 @@ class Turn(Struct, gc=False, kw_only=True):
     is_open: bool = False
     is_archived: bool = False
     is_native: bool = False
-    counts: bool = True  # False if it is a second record of a turn that a transcript has
+    counts: bool = True  # False if it is no turn, or a second record of one that a transcript has
     families: tuple[str, ...] = ()  # the keys of those whose files hold it
     source: Tree | Trace | None = None
 
@@ -80,7 +80,7 @@ class Turn(Struct, gc=False, kw_only=True):
 def of_tree(tree: Tree) -> Turn:
     works = []
     for member in tree.members:
-        run, work = member.run, Work(_agent_name(member), member.depth > 0)
+        run, work = member.run, Work(agent_name(member), member.depth > 0)
         works.append(work)
         for reply in run.replies:
             time, used = max(reply.start, reply.end), reply.usage or Usage()
@@ -144,6 +144,7 @@ def of_trace(trace: Trace) -> Turn:
         works=list(works.values()),
         is_archived=True,
         is_native=is_native,
+        counts=not is_native or any(span.attributes.get(v.OPERATION) for span in trace.spans),
         source=trace,
     )
 
