@@ -26,6 +26,9 @@ class Encoding(Protocol):
     def pack(self, chunks: Sequence[bytes]) -> bytes:
         """The body that carries these chunks."""
 
+    def unpack(self, body: bytes) -> bytes:
+        """Bytes that end with the body's chunks, end to end."""
+
 
 class Entry(Struct, gc=False, eq=False):
     """One trace in a parcel, with all that its checkpoint will say."""
