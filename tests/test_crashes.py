@@ -10,7 +10,7 @@ import pytest
 from support.backend import Reply
 from support.delivery import faultless, ids, large_turn, prompts, turns
 from support.home import finish
-from support.phoenix import eventually
+from support.waiting import eventually
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
 

@@ -9,7 +9,8 @@ from support.backend import Backend, spans_in
 from support.claude import Clock, Conversation
 from support.gateway import PROTOBUF, captured, pairs, serving, span
 from support.home import Home
-from support.phoenix import eventually, phoenix  # noqa: F401
+from support.phoenix import phoenix  # noqa: F401
+from support.waiting import eventually
 
 NATIVE = 'content_owner = "native"'
 SESSION = "20326962-ebaa-4938-9691-b000c27a801e"
@@ -338,7 +339,7 @@ def test_the_archive_shows_a_session_and_counts_its_tokens_once(home, config):
     home.configure(config)
     with serving(home) as gateway:
         gateway.replay("claude-json/*")
-    shown, stats = home.run("show", SESSION[:8]), home.run("stats")
+    shown, stats = home.run("show", SESSION[:8], COLUMNS=120), home.run("stats")
     assert ("All done here." if config else "Timing of turn 1") in shown.out
     assert ("96.4k" in stats.out) == bool(config)
 

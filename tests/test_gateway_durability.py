@@ -11,7 +11,7 @@ import pytest
 from support.backend import Reply, spans_in
 from support.gateway import request, serving, span
 from support.langfuse import Langfuse
-from support.phoenix import eventually
+from support.waiting import eventually
 
 from grove_replay.delivery import locks
 

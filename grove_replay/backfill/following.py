@@ -7,8 +7,9 @@ from pathlib import Path
 from grove_replay.backfill.job import Job
 from grove_replay.backfill.pipeline import run
 from grove_replay.backfill.report import Report
+from grove_replay.delivery.destination import refuse_lost_destination
 from grove_replay.delivery.store import Store
-from grove_replay.errors import BackendError, UsageError
+from grove_replay.errors import BackendError
 from grove_replay.settings import Settings
 from grove_replay.transcripts import discovery
 
@@ -23,11 +24,7 @@ def follow(settings: Settings, session: str) -> None:
     """`session` is a transcript's path or a session's id. Raises if anything was not delivered."""
     began, pause = time.monotonic(), _FIRST_PAUSE
     with Store(settings.state_dir, writable=True) as store:
-        if settings.target.is_fallback and (known := store.remote_destinations()):
-            raise UsageError(
-                f"No destination is set, though earlier runs sent to {known[-1].split()[0]}. "
-                "Run `grove-replay setup` to store it."
-            )
+        refuse_lost_destination(settings, store)
         seen, wait = None, WAIT_OTHERWISE
         while True:
             if (stamp := _stamp(session)) != seen:

@@ -24,15 +24,14 @@ class Watcher(Struct, kw_only=True):
     """What a caller can follow while a run goes on."""
 
     on_trace: Callable[[Trace], None] | None = None  # gets every trace, whether or not it is sent
-    on_progress: Callable[[int, int], None] = lambda read, total: (
-        None
-    )  # in bytes; `read` is since the last call
+    # Gets the bytes read since the last call, and how many there are in all.
+    on_progress: Callable[[int, int], None] = lambda read, total: None
 
 
 def run(settings: Settings, job: Job, store: Store, report: Report, watcher: Watcher | None = None) -> None:
     """Fills in the report as it goes, so that it is true even if this raises."""
     report.destination, report.dry_run = settings.target.name, job.dry_run
-    checkpoints = checkpoints_for(settings, store)
+    checkpoints = checkpoints_for(settings, store, owed_since=job.since if job.is_unrestricted else None)
     # Stored before anything can go wrong: a run that fails, or finds another at work, still leaves no gap.
     floor = checkpoints.lower_floor(job.since) if job.is_unrestricted else job.since
     with store.turn(checkpoints.id, wait=job.waits_its_turn) as taken:

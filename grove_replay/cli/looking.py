@@ -51,7 +51,7 @@ class Look:
 
         self.problems += found.problems
         ledger = Ledger(self.now, self.problems)
-        with progress_bar(enabled=sys.stderr.isatty()) as advance:
+        with progress_bar("Reading", enabled=sys.stderr.isatty()) as advance:
             ledger.tally(list(filter(period.may_touch, found.families)), advance)
         return [
             turn

@@ -9,7 +9,7 @@ _DELAY_SECONDS = 0.7
 
 
 @contextmanager
-def progress_bar(*, enabled: bool) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(label: str, *, enabled: bool) -> Iterator[Callable[[int, int], None]]:
     """Yields a function that takes the bytes just read and the total."""
     began, done = time.monotonic(), 0
     bar: Any = None
@@ -21,7 +21,7 @@ def progress_bar(*, enabled: bool) -> Iterator[Callable[[int, int], None]]:
             from rich.console import Console
             from rich.progress import BarColumn, DownloadColumn, Progress, TimeElapsedColumn
 
-            columns = ("Replaying", BarColumn(), DownloadColumn(), TimeElapsedColumn())
+            columns = (label, BarColumn(), DownloadColumn(), TimeElapsedColumn())
             bar = stack.enter_context(Progress(*columns, console=Console(stderr=True), transient=True))
             bar.add_task("", total=total)
         if bar:

@@ -13,6 +13,7 @@ from grove_replay.cli import guards, reporting
 from grove_replay.cli import options as o
 from grove_replay.cli.outcome import NOT_DELIVERED, NOT_EXACT, Outcome, print_json
 from grove_replay.cli.progress import progress_bar
+from grove_replay.delivery.destination import refuse_lost_destination
 from grove_replay.delivery.store import Store
 from grove_replay.errors import UsageError
 from grove_replay.model import FOREVER
@@ -136,11 +137,13 @@ def _send(options: Options, make_job: Callable[[int], Job], manner: Manner) -> N
         report.destination = settings.target.name
         with Store(settings.state_dir, writable=not job.dry_run) as store:
             if manner.quiet:
-                guards.refuse_lost_destination(settings, store)
+                refuse_lost_destination(settings, store)
             if not job.dry_run:
                 guards.confirm_first_use(settings, store)
             shows_tree = job.session is not None and not (manner.as_json or manner.quiet)
-            with progress_bar(enabled=sys.stderr.isatty() and not (manner.quiet or shows_tree)) as advance:
+            with progress_bar(
+                "Replaying", enabled=sys.stderr.isatty() and not (manner.quiet or shows_tree)
+            ) as advance:
                 run(
                     settings,
                     job,

@@ -71,7 +71,7 @@ def _list(look: Look, found: "Found", builder: "Builder", limit: int, as_json: b
     from grove_replay.views.ledger import Ledger
     from grove_replay.views.recent import latest_sessions
 
-    with progress_bar(enabled=sys.stderr.isatty()) as advance:
+    with progress_bar("Reading", enabled=sys.stderr.isatty()) as advance:
         latest = latest_sessions(found.families, limit, Ledger(look.now, look.problems), advance)
     summaries = [sessions.summary_of(turns, builder.shaper) for turns in latest]
     look.result["sessions"] = list(map(sessions.session_json, summaries))

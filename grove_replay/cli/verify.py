@@ -8,8 +8,8 @@ import typer
 
 from grove_replay.backfill import Job
 from grove_replay.cli import options as o
-from grove_replay.cli.guards import refuse_lost_destination
 from grove_replay.cli.outcome import NOT_DELIVERED, Outcome, abridged, print_json, say
+from grove_replay.delivery.destination import refuse_lost_destination
 from grove_replay.delivery.store import Store
 from grove_replay.errors import UsageError
 from grove_replay.settings import Options, resolve

@@ -19,6 +19,7 @@ from grove_replay.errors import BackendError
 _TRACE_ID = re.compile(rb'"traceId":"([0-9a-f]{32})"')
 _SPAN_ID = re.compile(rb'"spanId":"([0-9a-f]{16})"')
 _BUFFER = 2**18
+_FILES_REMEMBERED = 1000
 
 
 class Archive:
@@ -27,7 +28,7 @@ class Archive:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._contents: dict[Path, set[str]] = {}
+        self._contents: dict[Path, tuple[int, set[str]]] = {}  # each file's size and lines, as last seen
 
     def stop(self) -> None:
         """A write is never long enough to be worth breaking off."""
@@ -86,11 +87,9 @@ class Archive:
         if not self._contents:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with open(path, "a+b", 0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            if path not in self._contents:
-                if len(self._contents) > 1000:
-                    self._contents.clear()
-                self._contents[path] = _mend(path) if file.tell() else set()
-            present = self._contents[path]
+            last_size, present = self._contents.get(path, (0, set()))
+            if file.tell() != last_size:  # another process has written to it
+                present = _mend(path)
             fresh = {entry: line for entry, line in lines.items() if _opening(entry) not in present}
             size = file.seek(0, os.SEEK_END)
             try:
@@ -101,7 +100,10 @@ class Archive:
             except OSError:  # a full disk must leave no half line
                 file.truncate(size)
                 raise
-        present.update(map(_opening, fresh))
+            if len(self._contents) > _FILES_REMEMBERED:
+                self._contents.clear()
+            present.update(map(_opening, fresh))
+            self._contents[path] = (file.tell(), present)
         return {entry.trace_id: Receipt("exported" if entry in fresh else "unchanged") for entry in lines}
 
     def _sync_folder(self) -> None:

@@ -6,7 +6,7 @@ from typing import Protocol
 from grove_replay.delivery.checkpoints import Checkpoint, Checkpoints
 from grove_replay.delivery.parcels import Parcel, Receipt
 from grove_replay.delivery.store import Store
-from grove_replay.errors import BackendError
+from grove_replay.errors import BackendError, UsageError
 from grove_replay.settings import Settings
 from grove_replay.settings.model import PHOENIX_PROJECT_HEADER, PROJECT_HEADERS
 
@@ -36,6 +36,19 @@ def connect(settings: Settings) -> Destination:
     from grove_replay.delivery.remote import Remote
 
     return Remote(settings)
+
+
+def known_urls(store: Store) -> list[str]:
+    return [identity.split()[0] for identity in store.remote_destinations()]
+
+
+def refuse_lost_destination(settings: Settings, store: Store) -> None:
+    """For a run that says nothing when it succeeds."""
+    if settings.target.is_fallback and (known := known_urls(store)):
+        raise UsageError(
+            f"No destination is set, though earlier runs sent to {known[-1]}. Cron and hooks may not have "
+            "your shell's variables: run `grove-replay setup` to store the destination, or pass --out."
+        )
 
 
 def checkpoints_for(settings: Settings, store: Store, *, owed_since: int | None = None) -> Checkpoints:

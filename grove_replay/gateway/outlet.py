@@ -1,9 +1,7 @@
 """Sends instalments through the same destinations as replay."""
 
-import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
@@ -48,9 +46,6 @@ class Outlet:
         target = self._settings.target
         target = replace(target, resource=instalments[0].resource | target.resource)
         name = repr(target.resource) if target.url else ""
-        # An archive mends a file only on first use, and a backfill may have died in mid-line since.
-        if target.folder and _has_torn_line(target.folder, instalments):
-            self._destinations.clear()
         if name not in self._destinations:
             if len(self._destinations) > _CONNECTIONS_KEPT:
                 self._destinations.clear()
@@ -91,14 +86,3 @@ class Outlet:
         present = held.get(entry.trace_id, set())
         missing = [span for span in instalment.spans[1:] if span.span_id not in present]
         return replace(instalment, spans=missing) if missing else None
-
-
-def _has_torn_line(folder: Path, instalments: Sequence[Instalment]) -> bool:
-    for name in {f"{instalment.harness}-{instalment.session}.jsonl" for instalment in instalments}:
-        path = folder / name
-        if path.parent == folder and os.path.isfile(path):
-            with suppress(OSError), open(path, "rb") as file:
-                file.seek(-1, os.SEEK_END)
-                if file.read() != b"\n":
-                    return True
-    return False

@@ -7,7 +7,6 @@ import json
 import os
 import socket
 import subprocess
-import time
 import urllib.error
 import urllib.request
 from contextlib import ExitStack
@@ -15,6 +14,8 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
+
+from support.waiting import eventually
 
 # Phoenix has no setting for the address of its gRPC port, and would open it on every interface.
 _LAUNCHER = """
@@ -42,15 +43,6 @@ def needed(found, what):
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
     return found
-
-
-def eventually(probe):
-    """The probe's first true result."""
-    deadline = time.monotonic() + _PATIENCE
-    while not (result := probe()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.1)
-    return result
 
 
 class Phoenix:

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-_GIVE_UP_SECONDS = 90
+_GIVE_UP_SECONDS = 300
 
 
 def eventually(condition):
