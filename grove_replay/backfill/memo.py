@@ -1,5 +1,6 @@
 """What reading a family found, kept so that its files need not be opened again while they stay the same."""
 
+import os
 from typing import Literal
 
 import msgspec
@@ -29,6 +30,11 @@ class Finding(Struct, array_like=True, gc=False):
     end: int
     status: Status
     reason: str = ""
+
+    @property
+    def is_context(self) -> bool:
+        """Its key then names one span of the trace."""
+        return "/" in self.trace_id
 
 
 class Memo(Struct, array_like=True, gc=False):
@@ -65,9 +71,9 @@ def recall(stored: bytes | None, signature: str) -> Memo | None:
 
 def context_of(settings: Settings, job: Job) -> str:
     """All that findings depend on, apart from the files and the checkpoints."""
-    return ascii(
-        (SPAN_FORMAT, settings.content.digest(), settings.include, settings.exclude, list(job.projects))
-    )
+    # `--project .` is another project in another directory.
+    projects = [(project, os.path.realpath(project)) for project in job.projects]
+    return ascii((SPAN_FORMAT, settings.content.digest(), settings.include, settings.exclude, projects))
 
 
 def signature_of(family: Family, context: str) -> str:

@@ -1,6 +1,8 @@
 """Names the project that a run worked on, from its records alone."""
 
+import posixpath
 import re
+import sys
 from functools import lru_cache
 from pathlib import PurePosixPath
 
@@ -23,6 +25,18 @@ def locate(cwd: str, repo: str) -> tuple[str, str, str]:
 
 def is_within(cwd: str, directory: str) -> bool:
     """Whether a recorded directory is this one or under it, in either path style."""
-    inner, outer = (path.replace("\\", "/").rstrip("/") + "/" for path in (cwd, directory))
-    on_windows = outer[1:2] == ":"
-    return inner.lower().startswith(outer.lower()) if on_windows else inner.startswith(outer)
+    return _comparable(cwd).startswith(_comparable(directory))
+
+
+def codex_worktree_name(cwd: str) -> str:
+    """The name of the repository's folder, if this is in a worktree that Codex keeps in its own home."""
+    match = _IN_CODEX_HOME.match(cwd.replace("\\", "/"))
+    return PurePosixPath(match[0]).name if match else ""
+
+
+@lru_cache(maxsize=1024)
+def _comparable(path: str) -> str:
+    plain = path.replace("\\", "/").replace("//?/UNC/", "//").removeprefix("//?/")
+    plain = posixpath.normpath(plain).rstrip("/") + "/"
+    ignores_case = plain[1:2] == ":" or sys.platform in ("darwin", "win32")
+    return plain.casefold() if ignores_case else plain

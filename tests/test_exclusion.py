@@ -1,0 +1,53 @@
+"""An excluded project stays home, under whatever name a transcript knows its directory."""
+
+import pytest
+from support.delivery import prompts, turns
+
+
+def sent_from(home, backend, cwd, excluded):
+    home.configure(f"exclude = ['{excluded}']")
+    turns(home, cwd=cwd)
+    turns(home, seed=1, cwd="/work/mill")
+    home.backfill(backend)
+    return prompts(backend)
+
+
+@pytest.mark.parametrize(
+    ("cwd", "excluded"),
+    [
+        ("/work/mill/../payroll", "/work/payroll"),
+        ("/work/payroll/src", "/work/./payroll/"),
+        (r"\\?\C:\Work\payroll", r"c:\work"),
+        (r"\\?\UNC\server\share\payroll", r"\\server\share"),
+        ("/home/dev/.codex/worktrees/a1b2/payroll/src", "/work/payroll"),
+    ],
+)
+def test_another_spelling_is_the_same_directory(home, backend, cwd, excluded):
+    assert sent_from(home, backend, cwd, excluded) == ["turn 1.0"]
+
+
+def test_a_removed_codex_worktree_belongs_to_the_folder_of_its_name(home, backend):
+    (home.path / "clients/payroll").mkdir(parents=True)
+    assert sent_from(home, backend, f"{home.codex}/worktrees/a1b2/payroll", "~/clients") == ["turn 1.0"]
+
+
+@pytest.mark.parametrize("start", ["{home}", ".."])
+def test_a_git_worktree_belongs_to_its_repository(home, backend, start):
+    (home.path / "hotfix/src").mkdir(parents=True)
+    link = f"gitdir: {start.format(home=home.path)}/clients/payroll/.git/worktrees/hotfix\n"
+    (home.path / "hotfix/.git").write_text(link)
+    assert sent_from(home, backend, f"{home.path}/hotfix/src", "~/clients") == ["turn 1.0"]
+
+
+def test_a_worktree_of_another_project_is_sent(home, backend):
+    cwd = f"{home.codex}/worktrees/a1b2/bakery"
+    assert sent_from(home, backend, cwd, "/work/payroll") == ["turn 0.0", "turn 1.0"]
+
+
+def test_a_relative_project_is_found_anew_in_each_directory(home, backend):
+    turns(home, cwd=str(home.path / "b"))
+    link = home.path / "here"
+    for target, count in (("a", 0), ("b", 1)):
+        link.unlink(missing_ok=True)
+        link.symlink_to(home.path / target)
+        assert home.backfill(backend, "--project", "./here").json["traces"]["exported"] == count
