@@ -27,6 +27,9 @@ REPORT_EVERY_BYTES = 32 * 2**20
 MAX_MEMOS = 2000
 # More than this in one family says nothing new.
 MAX_PROBLEMS = 1000
+# Ends the fingerprint of a trace that masks a destination's own key, and so changes with that key.
+_HAS_OWN_KEY = "k"
+_OTHER_SETTINGS = "it was sent with other content settings"
 
 
 class Shipment(Struct, gc=False):
@@ -129,24 +132,28 @@ class Replayer:
         comparable = candidate.tree and checkpoint.fingerprint
         if not comparable and held is None:
             return "unchanged", ""
+        if not comparable and checkpoint.settings != self._checkpoints.settings:
+            return "degraded", _OTHER_SETTINGS
         trace = candidate.build()
         encoded = self._encoding.encode(trace)
-        if comparable and encoded.fingerprint != checkpoint.fingerprint:
+        if comparable and encoded.fingerprint != checkpoint.fingerprint.removesuffix(_HAS_OWN_KEY):
             # While a line is half written, a run that had ended can look open again.
             if candidate.waits_for:
                 return "pending", candidate.waits_for
-            return "degraded", self._why_degraded(checkpoint)
+            return "degraded", self._why_degraded(checkpoint, encoded)
         if held is None:
             return "unchanged", ""
         checkpoint.accepted, checkpoint.requested_at = held, 0
         self._load(candidate, trace, encoded, checkpoint)
         return "exported", ""
 
-    def _why_degraded(self, checkpoint: Checkpoint) -> str:
+    def _why_degraded(self, checkpoint: Checkpoint, encoded: Encoded) -> str:
         if checkpoint.settings != self._checkpoints.settings:
-            return "it was sent with other content settings"
+            return _OTHER_SETTINGS
         if checkpoint.span_format != SPAN_FORMAT:
             return "it was sent by a release that builds spans differently"
+        if checkpoint.fingerprint.endswith(_HAS_OWN_KEY) or _masks_own_key(encoded):
+            return "it holds a key of grove-replay's own, and the keys or the transcript have changed"
         return TRANSCRIPT_CHANGED
 
     def _load(self, it: Candidate, trace: Trace, encoded: Encoded, checkpoint: Checkpoint | None) -> None:
@@ -156,13 +163,16 @@ class Replayer:
         span_ids = "".join([span.span_id for span in trace.spans])
         # Only a transcript can change, so only what is made from one is ever compared.
         fingerprint = encoded.fingerprint if it.tree else ""
+        masked = self._builder.shaper.take_mask_count()
+        if fingerprint and masked and _masks_own_key(encoded):
+            fingerprint += _HAS_OWN_KEY
         entry = Entry(
             it.key, it.harness, it.session, fingerprint, it.start, it.end, span_ids, sizes, it.members()
         )
         if checkpoint:
             entry.accepted, entry.doubted_at = checkpoint.accepted, checkpoint.requested_at
         self._shipment.parcel.entries.append(entry)
-        self._shipment.masked += self._builder.shaper.take_mask_count()
+        self._shipment.masked += masked
         self._chunks += encoded.chunks
         self._size += sum(sizes)
 
@@ -172,3 +182,7 @@ class Replayer:
             shipment.parcel.body = self._encoding.pack(self._chunks)
         self._chunks, self._size = [], 0
         return shipment
+
+
+def _masks_own_key(encoded: Encoded) -> bool:
+    return any(b"[REDACTED:credential]" in chunk for chunk in encoded.chunks)

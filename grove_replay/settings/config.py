@@ -48,6 +48,11 @@ def config_path(env: Mapping[str, str]) -> Path:
     return Path(named).expanduser() if named else DIRS.user_config_path / "config.toml"
 
 
+def state_dir(env: Mapping[str, str]) -> Path:
+    given = env.get("GROVE_REPLAY_STATE_DIR")
+    return Path(given).expanduser() if given else DIRS.user_state_path
+
+
 def workspaces_path() -> Path:
     return DIRS.user_data_path / "workspaces.jsonl"
 

@@ -84,6 +84,12 @@ class Labels(Struct, frozen=True, kw_only=True):
     tags: tuple[str, ...] = ()
     attributes: dict[str, str] = {}
 
+    def __post_init__(self) -> None:
+        try:
+            "".join((self.user, *self.tags, *self.attributes, *self.attributes.values())).encode()
+        except UnicodeEncodeError as error:
+            raise UsageError("The user, a tag or an attribute is not valid Unicode.") from error
+
 
 class Target(Struct, kw_only=True):
     """Where traces go: a URL, or else a folder."""

@@ -7,7 +7,8 @@ from typing import TypeVar, cast
 
 from grove_replay.errors import UsageError
 from grove_replay.settings import target as targets
-from grove_replay.settings.config import DIRS, Config, config_path, load, workspaces_path
+from grove_replay.settings.config import Config, config_path, load, state_dir, workspaces_path
+from grove_replay.settings.credentials import own_secrets
 from grove_replay.settings.model import (
     DEFAULT_MAX_TEXT,
     DEFAULT_PATIENCE,
@@ -60,7 +61,7 @@ def resolve(options: Options, env: Mapping[str, str] = os.environ, config: Confi
         redact=pick("redact", False if options.no_redact else None, None, config.redact, True),
         patterns=tuple(config.redact_patterns),
         allow=tuple(config.redact_allow),
-        own_secrets=targets.secrets_of(target),
+        own_secrets=own_secrets(target, env, config),
     )
     attributes = pick(
         "attributes", _pairs(options.attributes), _pairs(listed("ATTR") or []), config.attributes or None, {}
@@ -83,12 +84,11 @@ def resolve(options: Options, env: Mapping[str, str] = os.environ, config: Confi
     ):
         if getattr(config, name):
             sources[name] = str(path)
-    state = variable("STATE_DIR")
     return Settings(
         target=target,
         content=content,
         labels=labels,
-        state_dir=Path(state).expanduser() if state else DIRS.user_state_path,
+        state_dir=state_dir(env),
         config_file=path,
         workspaces_file=workspaces_path(),
         content_owner=config.content_owner or "transcript",

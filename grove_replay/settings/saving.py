@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from grove_replay import files
 from grove_replay.errors import UsageError
 from grove_replay.settings.config import Config, LangfuseTable, config_path, load
+from grove_replay.settings.credentials import login_in
 from grove_replay.settings.model import DEFAULT_MAX_TEXT, PHOENIX_PROJECT_HEADER, Settings
-from grove_replay.settings.target import login_in
 
 
 def current(env: Mapping[str, str]) -> Config:

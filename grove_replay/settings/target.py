@@ -1,27 +1,17 @@
 """Chooses the destination. Credentials go only with the destination that they were given for."""
 
 import re
-from binascii import a2b_base64, b2a_base64
+from binascii import b2a_base64
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
 
 from grove_replay.errors import UsageError
 from grove_replay.settings.config import DIRS, Config, LangfuseTable
-from grove_replay.settings.model import LANGFUSE_OTLP_PATH, PROJECT_HEADERS, Options, Target
+from grove_replay.settings.model import LANGFUSE_OTLP_PATH, Options, Target
 
 TRACES_PATH = "/v1/traces"
 LANGFUSE_CLOUD = "https://cloud.langfuse.com"
-
-_PLAIN_HEADERS = {
-    *PROJECT_HEADERS,
-    "x-langfuse-ingestion-version",
-    "user-agent",
-    "content-type",
-    "accept",
-    "host",
-}
 
 
 def choose(options: Options, env: Mapping[str, str], config: Config, config_file: Path) -> Target:
@@ -59,27 +49,6 @@ def choose(options: Options, env: Mapping[str, str], config: Config, config_file
 
 def default_archive() -> Path:
     return (DIRS.user_data_path / "archive").resolve()
-
-
-def secrets_of(target: Target) -> tuple[str, ...]:
-    """Every form in which the target's credentials could turn up in a transcript."""
-    found = re.findall(r"=([^&]+)", target.url.partition("?")[2])
-    found += [unquote(value) for value in found]
-    for name, value in target.headers.items():
-        if name not in _PLAIN_HEADERS:
-            user, password = login_in(value)
-            found += [value.rpartition(" ")[2], password, user if target.langfuse_base else ""]
-    return tuple(sorted(set(filter(None, found))))
-
-
-def login_in(header: str) -> tuple[str, str]:
-    """The user and password of a Basic authorization. They are empty for any other value."""
-    scheme, _, token = header.rpartition(" ")
-    if scheme.lower() == "basic":
-        with suppress(ValueError):
-            user, _, password = a2b_base64(token).decode().partition(":")
-            return user, password
-    return "", ""
 
 
 def langfuse_table(env: Mapping[str, str]) -> LangfuseTable:
