@@ -26,6 +26,7 @@ HOOK_FILES = {
 # The whole command, so that a user's own script which also calls the hook is left alone.
 _OURS = re.compile(
     r"""(?:[^\s;&|]*|'[^']*|"[^"]*)(?:grove-replay(?:\.exe)?['"]?|['"]? -P -m grove_replay) hook"""
+    r"(?P<options> --[^;&|<>`]*)?"
 )
 
 
@@ -42,6 +43,8 @@ def set_hook(harness: str, path: Path, command: str | None) -> bool:
     text, settings = _read(path)
     before = json.dumps(settings)
     hooks = settings.get("hooks", {})
+    if command:
+        command += _options_in(hooks)
     for event in dict.fromkeys((*hooks, *HOOK_FILES[harness].events)):
         wanted = command if event in HOOK_FILES[harness].events else None
         groups = _with_only(wanted, hooks.get(event, []))
@@ -85,8 +88,8 @@ def _with_only(command: str | None, groups: list[Any]) -> list[Any]:
     """An event's groups with just this hook of ours. It keeps its place, to which Codex ties trust."""
     kept, missing = [], command
     for group in groups:
-        entries = group.get("hooks") if isinstance(group, dict) else None
-        if isinstance(entries, list) and any(map(_is_ours, entries)):
+        entries = _entries(group)
+        if any(map(_is_ours, entries)):
             for entry in list(filter(_is_ours, entries)):
                 if missing:
                     entry["command"], missing = missing, None
@@ -96,6 +99,18 @@ def _with_only(command: str | None, groups: list[Any]) -> list[Any]:
                 continue
         kept.append(group)
     return [*kept, {"hooks": [{"type": "command", "command": missing}]}] if missing else kept
+
+
+def _options_in(hooks: dict[str, list[Any]]) -> str:
+    """What the user added to a hook of ours. It may hold text back, so every event gets it."""
+    entries = [entry for groups in hooks.values() for group in groups for entry in _entries(group)]
+    matches = [_OURS.fullmatch(entry["command"]) for entry in entries if _is_ours(entry)]
+    return next((match["options"] for match in matches if match and match["options"]), "")
+
+
+def _entries(group: object) -> list[Any]:
+    entries = group.get("hooks") if isinstance(group, dict) else None
+    return entries if isinstance(entries, list) else []
 
 
 def _is_ours(entry: object) -> bool:

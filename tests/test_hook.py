@@ -17,6 +17,8 @@ from support.backend import Reply
 from support.home import PROGRAM, finish
 from support.waiting import background_processes, eventually
 
+from grove_replay.backfill.following import WAIT_OTHERWISE
+
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds the background sender through /proc")
 
 RECORDINGS = Path(__file__).parent / "recordings"
@@ -177,3 +179,36 @@ def test_it_runs_no_code_from_the_agents_directory(home, backend, configured):
     session.turn()
     hook(home, stop(session))
     assert len(eventually(backend.spans)) == 4
+
+
+def test_a_misspelt_subcommand_is_refused(home):
+    result = home.run("hook", "uninstal")
+    assert result.code == 2
+    assert "uninstall" in result.err
+
+
+def test_a_session_named_by_its_id_is_watched_too(home, backend, configured):
+    session = claude.session(home.claude, start=time.time() - 60)
+    session.turn()
+    session.user("And now?")
+    hook(home, {"thread-id": session.id})
+    eventually(backend.roots)
+    session.say("The second.")
+    settle(home)
+    assert len(backend.roots()) == 2
+
+
+def test_a_turn_that_ends_during_a_slow_delivery_is_sent(home, backend):
+    home.configure(f'endpoint = "{backend.url}"')
+    session = claude.session(home.claude, start=time.time() - 60)
+    session.turn()
+
+    def slowly(request):
+        if not backend.kept:
+            session.turn()
+            time.sleep(WAIT_OTHERWISE)
+        return backend.keep(request)
+
+    backend.answer = slowly
+    hook(home, stop(session))
+    eventually(lambda: len(backend.roots()) == 2)

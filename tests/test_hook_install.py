@@ -87,3 +87,14 @@ def test_it_creates_a_clis_folder_only_when_told_to(home):
     assert home.run("hook", "install").code == 2
     assert home.run("hook", "install", "--codex").code == 0
     assert (home.claude.exists(), (home.codex / "hooks.json").exists()) == (False, True)
+
+
+def test_options_that_the_user_added_are_kept_until_it_is_removed(home, settings):
+    hooks = [{"type": "command", "command": "/old/grove-replay hook --content none"}]
+    settings.write_text(json.dumps({"hooks": {"Stop": [{"hooks": hooks}]}}))
+    home.run("hook", "install")
+    assert {tuple(commands(settings, event)) for event in ("Stop", "SessionEnd")} == {
+        (f"{PROGRAM} hook --content none",)
+    }
+    home.run("hook", "uninstall")
+    assert "grove-replay" not in settings.read_text()

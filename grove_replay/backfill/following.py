@@ -12,12 +12,14 @@ from grove_replay.delivery.store import Store
 from grove_replay.errors import BackendError
 from grove_replay.settings import Settings
 from grove_replay.transcripts import discovery
+from grove_replay.transcripts.families import head_of
 
 # How long to watch for more of the transcript. Codex ends a turn only once every Stop hook has returned.
 WAIT_IF_PENDING = 15.0
 WAIT_OTHERWISE = 1.5
 _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 1.0
+_LOOKS_IN_A_ROW = 2
 
 
 def follow(settings: Settings, session: str) -> None:
@@ -25,15 +27,29 @@ def follow(settings: Settings, session: str) -> None:
     began, pause = time.monotonic(), _FIRST_PAUSE
     with Store(settings.state_dir, writable=True) as store:
         refuse_lost_destination(settings, store)
+        session = _path_of(session, settings, store)
         seen, wait = None, WAIT_OTHERWISE
         while True:
-            if (stamp := _stamp(session)) != seen:
-                seen = stamp
-                wait = WAIT_IF_PENDING if _send(settings, store, session) else WAIT_OTHERWISE
+            # Sending can outlast the wait, and what was written meanwhile may get no later hook.
+            for _ in range(_LOOKS_IN_A_ROW):
+                if (stamp := _stamp(session)) != seen:
+                    seen = stamp
+                    wait = WAIT_IF_PENDING if _send(settings, store, session) else WAIT_OTHERWISE
             if time.monotonic() - began > wait:
                 return
             time.sleep(pause)
             pause = min(pause * 1.3, _LONGEST_PAUSE)
+
+
+def _path_of(session: str, settings: Settings, store: Store) -> str:
+    """Only a file can be watched, and Codex's `notify` gives just an id."""
+    if os.path.isabs(session):
+        return session
+    folders = settings.folders or discovery.default_folders(os.environ)
+    found = discovery.one_session(session, folders, store.transcripts())
+    files = [file for family in found.families for it in family.sessions if it.selected for file in it.files]
+    own = [file for file in files if head_of(file).thread == session]
+    return max(own, key=lambda file: file.modified).path if own else session
 
 
 def _stamp(session: str) -> tuple[int, ...]:

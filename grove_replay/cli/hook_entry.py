@@ -4,18 +4,20 @@ It imports next to nothing, prints nothing and never fails, since an exit code o
 """
 
 import json
+import os
 import subprocess
 import sys
 from contextlib import suppress
 
-_NOT_A_CALL = {"install", "uninstall", "send", "--help", "-h"}
+_NOT_A_CALL = {"--help", "-h", "--version"}
 # Claude Code's and Codex's hooks name a path; Codex's `notify` has only an id.
 _SESSION_KEYS = ("transcript_path", "session_id", "thread-id")
 
 
 def is_call(arguments: list[str]) -> bool:
     """Whether an agent, not a person, gave `hook` these arguments."""
-    if _NOT_A_CALL.intersection(arguments[:1]):
+    first = "".join(arguments[:1])
+    if first.isalpha() or first in _NOT_A_CALL:  # a word is a subcommand, even if it is misspelt
         return False
     return _has_payload(arguments) or not (sys.stdin and sys.stdin.isatty())
 
@@ -37,22 +39,17 @@ def hand_over(options: list[str]) -> None:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
-            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
 
 
 def _send_in_background(session: str, *options: str) -> None:
-    import os
-
     from grove_replay.backfill import hook_failure
     from grove_replay.cli.app import build_app
     from grove_replay.errors import GroveError
-    from grove_replay.settings import Options, resolve
-    from grove_replay.settings.config import Config
+    from grove_replay.settings.config import state_dir
 
-    # The failure may be in the settings, so this reads none but the one that it needs.
-    place = {name: value for name, value in os.environ.items() if name == "GROVE_REPLAY_STATE_DIR"}
-    state = resolve(Options(), place, Config()).state_dir
+    state = state_dir(os.environ)
     try:
         build_app(only="hook")(["hook", "send", *options, "--", session], standalone_mode=False)
     except Exception as error:
