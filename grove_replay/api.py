@@ -56,6 +56,8 @@ def read(
     `include_open` is set. Neither the checkpoints nor the config file play any part. Each damaged
     line goes to `on_problem`, or else becomes a `TranscriptWarning`.
     """
+    if any(isinstance(given, str) for given in (redact_patterns, redact_allow, tags)):
+        raise UsageError("`redact_patterns`, `redact_allow` and `tags` each take a list of strings.")
     text = ContentSettings(
         content=content,
         max_text=max_text,
@@ -72,12 +74,15 @@ def _traces(
     found: discovery.Discovery, builder: Builder, include_open: bool, on_problem: Callable[[Problem], None]
 ) -> Iterator[Trace]:
     now = time.time_ns()
+    given: set[str] = set()  # a copy whose start hides its origin is in a family of its own
     for problem in found.problems:
         on_problem(problem)
     for family in sorted(found.families, key=lambda family: family.key):
         source = Source(family, builder, NothingSent(), now)
         for candidate in source:
-            if not candidate.inherited and (include_open or not candidate.waits_for):
+            is_new = not (candidate.inherited or candidate.key in given)
+            if is_new and (include_open or not candidate.waits_for):
+                given.add(candidate.key)
                 yield candidate.build()
         for problem in source.problems:
             on_problem(problem)

@@ -66,6 +66,9 @@ def test_damage_is_a_warning_or_goes_to_the_callback(home):
         {"max_text": 5},
         {"attributes": {"gen_ai.agent.id": "x"}},
         {"redact_patterns": ["("]},
+        {"redact_patterns": "loaf"},
+        {"tags": "night"},
+        {"user": "\udcff"},
     ],
 )
 def test_a_wrong_argument_raises_at_the_call(arguments):

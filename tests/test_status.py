@@ -88,3 +88,18 @@ def test_a_damaged_store_is_not_blamed_on_the_connection(home, backend):
     result = status(home, backend, "--check", "--json")
     assert (result.code, result.json["connection"]) == (1, "ok")
     assert "is damaged" in result.json["errors"][0]
+
+
+def test_a_context_trace_is_no_session_and_puts_off_no_clean_up(home, backend):
+    turns(home, cwd=str(home.path))
+    home.call("context", "--title", "Rye")
+    (expiring,) = home.call("status", "--json").json["expiring"]
+    assert (expiring["unsent"], expiring["days_left"]) == (1, 0)
+    assert home.backfill(backend).json["sessions"] == 1
+
+
+def test_a_first_backfill_to_a_backend_points_to_the_archive(home, backend):
+    turns(home)
+    home.call("backfill")
+    assert f"backfill {home.archive}" in home.backfill(backend).json["notes"][0]
+    assert home.backfill(backend).json["notes"] == []

@@ -102,3 +102,13 @@ def test_a_call_is_named_by_its_most_telling_argument(home, arguments, gist):
 def test_a_chain_deeper_than_pythons_stack_is_drawn(home):
     foreign.store(home.archive / "otlp-app-1.jsonl", [foreign.span(n + 1, n) for n in range(1500)])
     assert home.call("show", "app-1").out.count("└ step") == 1499
+
+
+def test_a_reader_that_stops_early_stops_no_trace(home, backend):
+    made = session(home.claude)
+    for _ in range(3):
+        made.turn()
+    process = home.start("session", made.path, "--endpoint", backend.url)
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait(), len(backend.roots())) == ("", 0, 3)
+    process.stderr.close()

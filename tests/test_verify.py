@@ -155,3 +155,18 @@ def test_a_backend_that_cannot_be_read_says_so(home, backend, status):
 def test_a_lost_destination_is_no_success(home, session):
     assert home.call("verify", "--quiet").code == 2
     assert "Nothing is recorded as sent" in home.call("verify").out
+
+
+def test_it_says_how_many_traces_since_left_out(verify, session):
+    assert "Not checked: 3 sent traces" in verify("--since", "1d").out
+
+
+def test_a_repair_from_the_archive_needs_the_same_content_settings(home, verify, langfuse):
+    made = turns(home)
+    home.call("backfill")
+    made.path.unlink()
+    home.call("backfill", home.archive, "--langfuse", "--content", "none", **langfuse.variables())
+    lose_a_call(langfuse)
+    repair = (home.archive, "--json", "--repair", "--since", "2026-01-01")
+    assert verify(*repair).counts == {"incomplete": 1}
+    assert verify(*repair, "--content", "none").counts == {"repaired": 1}

@@ -19,7 +19,7 @@ class Report(Struct, kw_only=True):
     busy: bool = False  # another run was at work on the destination
     found_transcripts: bool = True
     looked_in: list[str] = []
-    sessions: int = 0
+    session_ids: set[str] = set()
     spans: int = 0
     masked: int = 0
     traces: dict[str, int] = field(default_factory=lambda: dict.fromkeys(STATUSES, 0))
@@ -31,28 +31,32 @@ class Report(Struct, kw_only=True):
     errors: list[str] = []
 
     def count(self, memo: Memo, window: Window) -> None:
-        sessions = set()
+        is_selected = False
         for finding in memo.findings:
             status = finding.status
             selected = window.owes if status in _OWED else window.shows
             if status in self.traces and selected(finding.start, finding.end):
                 self.traces[status] += 1
-                sessions.add(finding.session)
+                self.session_ids.add(finding.session)
+                is_selected = True
                 if status in _NOTEWORTHY:
                     self.noteworthy.append(finding)
                 elif self.lists_exported and status == "exported":
                     self.exported.append(finding)
-            if (latest := self.last_activity) is not None:
+            if (latest := self.last_activity) is not None and not finding.is_context:
                 latest[finding.session] = max(finding.end, latest.get(finding.session, 0))
-        self.sessions += len(sessions)
         if memo.problems:
             self.problems += [
-                problem for problem in memo.problems if problem.fatal or sessions or not memo.findings
+                problem for problem in memo.problems if problem.fatal or is_selected or not memo.findings
             ]
 
     def add_error(self, message: str) -> None:
         if message not in self.errors:
             self.errors.append(message)
+
+    @property
+    def sessions(self) -> int:
+        return len(self.session_ids)
 
     @property
     def succeeded(self) -> bool:

@@ -66,7 +66,7 @@ def look(settings: Settings, store: Store, now: int) -> Status:
         "inherited": report.traces["inherited"],
         **{status: counts[status] for status in ("pending", "degraded", "failed", "refused")},
     }
-    unsent = Counter(finding.session for finding in report.exported if finding.harness == "claude")
+    unsent = Counter(it.session for it in report.exported if it.harness == "claude" and not it.is_context)
     projects = {finding.session: finding.project for finding in report.exported}
     expiring = [
         Expiring(session, projects[session], count, max(left, 0))

@@ -35,6 +35,7 @@ class Verification(Struct, kw_only=True):
     traces: dict[str, int] = field(default_factory=lambda: dict.fromkeys(get_args(Verdict), 0))
     gaps: list[Gap] = []
     spans_sent: int = 0
+    earlier: int = 0  # sent traces whose turns ended before the time asked for
     errors: list[str] = []
 
 
@@ -44,6 +45,7 @@ def verify(settings: Settings, job: Job, store: Store, result: Verification, *, 
     checkpoints = checkpoints_for(settings, store)
     destination = connect(settings)
     sent = checkpoints.where("state = 'sent' AND end >= ? ORDER BY session", job.since)
+    result.earlier = checkpoints.count_sent() - len(sent)
     if sent and settings.target.folder and not settings.target.folder.exists():
         raise BackendError(f"The archive {result.destination} is gone. `backfill` writes it afresh.")
     repairs: dict[str, str] = {}

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from grove_replay.backfill import Report
+from grove_replay.backfill import Job, Report
 from grove_replay.backfill.memo import Finding
 from grove_replay.backfill.report import TRANSCRIPT_CHANGED
 from grove_replay.cli.outcome import abridged, say, warn
 from grove_replay.model import Problem
 from grove_replay.settings import Settings
+from grove_replay.settings.target import default_archive
 from grove_replay.views.words import counted, iso_time, local_time
 
 UNUSED_LANGFUSE_KEYS = (
@@ -15,14 +16,19 @@ UNUSED_LANGFUSE_KEYS = (
 )
 
 
-def notes(report: Report, settings: Settings) -> list[str]:
+def notes(report: Report, settings: Settings, job: Job) -> list[str]:
     found = []
     if report.busy:
         found.append(f"Another run is at work on {report.destination}, so this one did nothing.")
     if not report.found_transcripts:
         found.append(f"No transcripts were found. Looked in: {', '.join(report.looked_in)}")
     elif not (report.sessions or report.busy):
-        found.append("No turn is in the time or the projects selected.")
+        rules = [f"`{name}`" for name in ("include", "exclude") if name in settings.sources]
+        hint = f" The config file sets {' and '.join(rules)}." if rules else ""
+        found.append(f"No turn is in the time or the projects selected.{hint}")
+    sent_history = settings.target.url and job.is_unrestricted and not job.since and report.traces["exported"]
+    if sent_history and (archive := default_archive()).is_dir():
+        found.append(f"For sessions that are only in the archive now, run `grove-replay backfill {archive}`.")
     if settings.target.is_fallback and settings.has_langfuse_keys:
         found.append(UNUSED_LANGFUSE_KEYS)
     if report.traces["pending"]:

@@ -1,5 +1,6 @@
 """`session` and `backfill`."""
 
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -49,7 +50,7 @@ def session(
 ) -> None:
     """Send one session with its sub-agents, and show it as a tree.
 
-    Example: `grove-replay session 3f2a --endpoint http://localhost:6006`
+    Example: `grove-replay session 5f0c --endpoint http://localhost:6006`
     """
     options = Options.among(locals())
 
@@ -67,7 +68,7 @@ def backfill(
     since: o.Since = None,
     until: Annotated[
         str | None,
-        typer.Option(metavar="WHEN", help="Only turns that start before this. A date is included."),
+        typer.Option(metavar="WHEN", help="Only turns that start by this time. A date means its end."),
     ] = None,
     projects: Annotated[
         list[str] | None,
@@ -141,9 +142,10 @@ def _send(options: Options, make_job: Callable[[int], Job], manner: Manner) -> N
             if not job.dry_run:
                 guards.confirm_first_use(settings, store)
             shows_tree = job.session is not None and not (manner.as_json or manner.quiet)
-            with progress_bar(
-                "Replaying", enabled=sys.stderr.isatty() and not (manner.quiet or shows_tree)
-            ) as advance:
+            is_watched = sys.stderr.isatty() and not manner.quiet
+            if is_watched:
+                _announce_retries()
+            with progress_bar("Replaying", enabled=is_watched and not shows_tree) as advance:
                 run(
                     settings,
                     job,
@@ -151,7 +153,7 @@ def _send(options: Options, make_job: Callable[[int], Job], manner: Manner) -> N
                     report,
                     Watcher(on_trace=_tree_printer() if shows_tree else None, on_progress=advance),
                 )
-        notes = reporting.notes(report, settings)
+        notes = reporting.notes(report, settings, job)
     if manner.as_json:
         print_json(reporting.as_json(report, notes))
     elif not manner.quiet and (not outcome.code or any(report.traces.values())):
@@ -169,4 +171,19 @@ def _tree_printer() -> Callable[..., None]:
 
     from grove_replay.views.tree import TreePrinter
 
-    return TreePrinter(Console()).print
+    class UntilClosed(Console):
+        def on_broken_pipe(self) -> None:
+            """`session | head` has seen enough of the tree, and the traces must still go."""
+            self.quiet = True
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+    return TreePrinter(UntilClosed()).print
+
+
+def _announce_retries() -> None:
+    import logging
+
+    from grove_replay.delivery.patience import LOG
+
+    LOG.setLevel(logging.INFO)
+    LOG.addHandler(logging.StreamHandler())

@@ -91,7 +91,9 @@ def verify(
         ]
         for line in abridged(lines) + notes:
             say(line)
-        if not counts:
-            say("Nothing is recorded as sent there in that time. `status` shows the destination in use.")
+        if result.earlier:
+            say(f"Not checked: {counted(result.earlier, 'sent trace')} whose turns ended before --since.")
+        elif not counts:
+            say("Nothing is recorded as sent to that URL and project. `status` shows the destination in use.")
     outcome.print_errors()
     raise typer.Exit(outcome.code or (NOT_DELIVERED if incomplete or result.errors else 0))

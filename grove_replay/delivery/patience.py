@@ -1,10 +1,13 @@
 """When to try again, and when a run gives up. All of a run's requests share one."""
 
+import logging
 import random
 import threading
 import time
 
 from grove_replay.errors import BackendError
+
+LOG = logging.getLogger(__name__)
 
 MAX_RETRY_AFTER = 120.0
 _FIRST_PAUSE = 0.25
@@ -41,6 +44,7 @@ class Patience:
         with self._lock:
             if self._deadline is None:
                 self._deadline = max(began, self._progressed) + self._seconds
+                LOG.info("%s Trying again for up to %.0f s.", reason, self._seconds)
             left = self._deadline - time.monotonic()
         if left <= 0:
             raise self.give_up(reason)
