@@ -40,8 +40,7 @@ def fit_field(key: str, text: str, limit: int) -> tuple[str, bool]:
     opening = f'{{"{key}":'
     room = limit - len(opening) - 1
     literal = orjson.dumps(text[:limit]).decode()
-    cut = len(literal) > room
-    return f"{opening}{_cut_literal(literal, room) if cut else literal}}}", cut
+    return f"{opening}{_fit_literal(literal, room)}}}", len(literal) > room
 
 
 def fit_json(value: Any, limit: int) -> str | None:
@@ -55,12 +54,15 @@ def fit_json(value: Any, limit: int) -> str | None:
     room = limit - len(text) + sum(len(literal) for _, _, literal in slots)
     if not slots or room < len(slots) * _NEVER_CUT // 2:
         return None
-    for index, (owner, key, literal) in enumerate(slots):
-        share = room // (len(slots) - index)
-        if len(literal) > share:
-            literal = _cut_literal(literal, share)
-            owner[key] = orjson.Fragment(literal)
-        room -= len(literal)
+    kept = []
+    for index, (_, _, literal) in enumerate(slots):
+        kept.append(_fit_literal(literal, room // (len(slots) - index)))
+        room -= len(kept[-1])
+    for (owner, key, literal), shortened in zip(slots, kept, strict=True):
+        # An escape that did not fit in the last string leaves room that another may be able to use.
+        longest = _fit_literal(literal, len(shortened) + room) if room else shortened
+        room -= len(longest) - len(shortened)
+        owner[key] = orjson.Fragment(longest)
     return encode(holder[0]).decode()
 
 
@@ -76,8 +78,10 @@ def _long_strings(holder: list[Any]) -> Iterator[tuple[Any, Any]]:
                 stack.append(item)
 
 
-def _cut_literal(literal: str, room: int) -> str:
-    """A JSON string literal cut to `room` characters, never inside an escape."""
+def _fit_literal(literal: str, room: int) -> str:
+    """A JSON string literal of at most `room` characters, never cut inside an escape."""
+    if len(literal) <= room:
+        return literal
     kept = literal[: room - len(CUT) - 1]
     last = kept.rfind("\\", -6)
     if last >= 0:

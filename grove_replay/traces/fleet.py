@@ -7,6 +7,7 @@ from msgspec import Struct
 from grove_replay.model import FOREVER, SILENCE, Attachment, Launch, Report, Run, ToolCall
 from grove_replay.traces import ids
 from grove_replay.traces.copies import Copies
+from grove_replay.traces.prompts import match_prompts
 from grove_replay.traces.roster import Roster, Waiting
 
 
@@ -66,12 +67,12 @@ class _Fleet:
         for tree in self._undecided:
             tree.waits_for = self._what_is_missing(tree)
             if not tree.root.tentative:
-                yield tree
+                yield _pruned(tree)
 
     def _final(self, trees: Iterator[Tree]) -> Iterator[Tree]:
         for tree in trees:
             if tree.inherited or not (tree.root.tentative or self._what_is_missing(tree)):
-                yield tree
+                yield _pruned(tree)
             else:
                 self._undecided.append(tree)
 
@@ -132,6 +133,8 @@ class _Fleet:
         stack = [top]
         while stack:
             parent = stack.pop()
+            if parent.run.tentative:
+                continue
             for entry, call in self._children(tree, parent.run):
                 following: Waiting | None = entry
                 while following:
@@ -157,7 +160,7 @@ class _Fleet:
                     nameless.append(call)
             for entry in sorted(found, key=_order) if found else ():
                 yield entry, call
-        matches = roster.match_prompts(nameless, caller) if nameless and roster else {}
+        matches = match_prompts(nameless, caller, roster) if nameless and roster else {}
         for call in nameless:
             if call.id in matches:
                 yield matches[call.id], call
@@ -206,7 +209,9 @@ class _Fleet:
         run = member.run
         if run.ended or not run.thread.depth:
             return run.ended
-        if member.call and member.call.launch and member.call.launch.finished:
+        call = member.call
+        # A result says nothing of a run that began after it.
+        if call and call.launch and call.launch.finished and (not call.end or run.start <= call.end):
             return True
         report = self._reports.get(run.thread.id) or self._reports.get(run.thread.alias or run.thread.id)
         # A report can be about the run before, so the run must look finished too.
@@ -216,6 +221,12 @@ class _Fleet:
 def _plant(run: Run, attachment: Attachment | None = None, *, inherited: bool = False) -> Tree:
     root = Member(run, run.thread.depth, attachment)
     return Tree(ids.trace_id(run.thread.harness, run.id), [root], inherited)
+
+
+def _pruned(tree: Tree) -> Tree:
+    """Input that no model has answered is no run, and will be gone from the tree once it is a day old."""
+    tree.members[1:] = [member for member in tree.members[1:] if not member.run.tentative]
+    return tree
 
 
 def _goes_on_during(run: Run, caller: Run) -> bool:

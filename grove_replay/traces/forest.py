@@ -7,7 +7,7 @@ from grove_replay.traces.copies import Copies, Sent
 from grove_replay.traces.fleet import Tree, _Fleet
 from grove_replay.transcripts.families import Family, head_of, originals_first
 from grove_replay.transcripts.harness import Reading
-from grove_replay.transcripts.sessions import Unreadable, read_session
+from grove_replay.transcripts.sessions import Listing, Unreadable, read_session
 
 # Sub-agents are read before their turns. Past this many bytes of them, their text waits on disk.
 SHELVE_ABOVE = 16 * 2**20
@@ -39,10 +39,13 @@ class Forest:
                 if head_of(file).is_agent
             )
             fleet = _Fleet(copies, reading.reports, self._now, shelve=agent_bytes > SHELVE_ABOVE)
+            listing = Listing(session)
             try:
                 for tree in fleet.trees(read_session(session, reading)):
                     if tree.root.origin in on_disk:  # marked as a copy, yet its original has no such turn
                         tree.root.origin = ""
+                    if not tree.waits_for and any(listing.predates(member.run) for member in tree.members):
+                        tree.waits_for = "the turn went on while its files were being read"
                     if session.selected:
                         yield tree
             except Unreadable:

@@ -8,12 +8,7 @@ from typing import IO
 
 from msgspec import Struct
 
-from grove_replay.model import SECOND, SILENCE, Run, ToolCall
-
-# A call's line can be stamped a moment after the agent that it started.
-_CLOCK_SLACK = 2 * SECOND
-# Matching prompts by substring is quadratic, so it stops at this many pairs in one run.
-_MAX_PAIRS = 1_000_000
+from grove_replay.model import SILENCE, Run
 
 
 class Waiting(Struct, gc=False, eq=False):
@@ -33,7 +28,8 @@ class Roster:
         self._count = 0
         self._queue: list[tuple[int, str, int, Waiting]] = []
         self._named: defaultdict[str, list[Waiting]] = defaultdict(list)
-        self._by_prompt: defaultdict[str, list[Waiting]] = defaultdict(list)
+        self._prompted: list[tuple[int, int, str, Waiting]] = []
+        self._indexed: set[tuple[str, str]] = set()
         self._inputs: defaultdict[str, list[tuple[int, int, Waiting | None]]] = defaultdict(list)
         self._latest: dict[str, Waiting] = {}
 
@@ -44,6 +40,15 @@ class Roster:
         entry, thread = Waiting(run), run.thread
         self._count += 1
         heapq.heappush(self._queue, (run.start, thread.id, self._count, entry))
+        # A run from a second copy of its file is only queued, and turns out to be a repeat when it is taken.
+        if (thread.id, run.id) not in self._indexed:
+            self._index(entry)
+        if self._shelve:
+            self._put_away(entry)
+
+    def _index(self, entry: Waiting) -> None:
+        run, thread = entry.run, entry.run.thread
+        self._indexed.add((thread.id, run.id))
         if previous := self._latest.get(thread.id):
             previous.next = entry
         else:
@@ -55,15 +60,13 @@ class Roster:
                 self._named[f"{kind}:{name}"].append(entry)
         if run.trigger == "agent":
             if not run.call_id and run.prompts:
-                self._by_prompt[run.prompts[0].strip()].append(entry)
+                insort(self._prompted, (run.start, self._count, run.prompts[0].strip(), entry))
                 self._named[f"run:{run.id}"].append(entry)
             for name in {thread.id, thread.alias} - {""}:
                 insort(self._inputs[name], (run.start, -self._count, entry))
         for name in {thread.id, thread.alias} - {""} if run.joined_at else ():
             for time in set(run.joined_at):
                 insort(self._inputs[name], (time, self._count, None))
-        if self._shelve:
-            self._put_away(entry)
 
     def named(self, kind: str, name: str) -> list[Waiting]:
         return self._named.get(f"{kind}:{name}", []) if name else []
@@ -79,32 +82,10 @@ class Roster:
     def knows(self, target: str) -> bool:
         return target in self._inputs
 
-    def match_prompts(self, calls: list[ToolCall], caller: Run) -> dict[str, Waiting]:
-        """For each call that only its prompt can identify, the one run that fits it and no other call."""
-        fits: dict[str, list[Waiting]] = {}
-        askers: defaultdict[str, list[ToolCall]] = defaultdict(list)
-        for call in calls:
-            if call.launch and (prompt := call.launch.prompt.strip()):
-                askers[prompt].append(call)
-        loosely = len(askers) * len(self._by_prompt) <= _MAX_PAIRS
-        for prompt, same in askers.items():
-            if prompt in self._by_prompt or not loosely:
-                candidates = self._by_prompt.get(prompt, [])
-            else:
-                candidates = [
-                    entry for text, found in self._by_prompt.items() if prompt in text for entry in found
-                ]
-            candidates = [entry for entry in candidates if not entry.placed]
-            if len(same) * len(candidates) <= _MAX_PAIRS:
-                for call in same:
-                    fits[call.id] = _during(call, caller, candidates)
-        suitors: defaultdict[str, int] = defaultdict(int)
-        for found in fits.values():
-            for entry in found:
-                suitors[entry.run.id] += 1
-        return {
-            id: found[0] for id, found in fits.items() if len(found) == 1 and suitors[found[0].run.id] == 1
-        }
+    def prompted(self, earliest: int, latest: int) -> list[tuple[str, Waiting]]:
+        """The unplaced runs that start in this time and name no call, with their prompts, earliest first."""
+        first, last = (bisect_left(self._prompted, (time,)) for time in (earliest, latest + 1))
+        return [(prompt, entry) for _, _, prompt, entry in self._prompted[first:last] if not entry.placed]
 
     def starting_by(self, time: int) -> Iterator[Waiting]:
         """Take the unplaced runs that start at or before `time` out of the queue, earliest first."""
@@ -143,12 +124,3 @@ class Roster:
         entry.shelved_at = shelf.seek(0, 2)
         pickle.dump((run.prompts, run.replies, run.events), shelf, pickle.HIGHEST_PROTOCOL)
         run.prompts, run.replies, run.events = [], [], []
-
-
-def _during(call: ToolCall, caller: Run, candidates: list[Waiting]) -> list[Waiting]:
-    """The candidates that began while the call was out. Copies of one run count once."""
-    done = call.launch and call.launch.finished and call.end
-    latest = call.end if done else caller.closed_at
-    during = [entry for entry in candidates if call.start - _CLOCK_SLACK <= entry.run.start <= latest]
-    distinct = list({entry.run.id: entry for entry in reversed(during)}.values())
-    return distinct if len(distinct) < 2 else [entry for entry in distinct if entry.run.start >= call.start]

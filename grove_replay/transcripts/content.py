@@ -50,7 +50,8 @@ def parsed(text: str | bytes) -> Any:
     try:
         return msgspec.json.decode(text)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return None
+        # A field that was kept raw can still hold bytes that are not UTF-8.
+        return parsed(text.decode(errors="replace")) if isinstance(text, bytes) else None
 
 
 def between(text: str, tag: str) -> str:

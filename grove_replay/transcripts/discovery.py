@@ -78,11 +78,10 @@ def one_session(name: str, folders: Sequence[Path], known: Mapping[str, Transcri
             raise UsageError(f"{name} holds no conversation.")
         return found
     found = in_folders(folders, known)
-    for family in found.families:
-        for session in family.sessions:
-            ids = (session.id, *(head_of(file).thread for file in session.all_files()))
-            session.selected = bool(name) and any(id.startswith(name) for id in ids)
-    matches = _selected(found.families)
+    sessions = [session for family in found.families for session in family.sessions]
+    matches = _called(name, sessions) if name else []
+    for session in sessions:
+        session.selected = len(matches) == 1 and session is matches[0]
     if not matches:
         raise UsageError(f"No file or session is called {name!r}. Looked in: {', '.join(found.looked_in)}")
     if len(matches) > 1:
@@ -92,6 +91,19 @@ def one_session(name: str, folders: Sequence[Path], known: Mapping[str, Transcri
         )
     found.families, found.problems = _with_selected(found.families), []
     return found
+
+
+def _called(name: str, sessions: list[Session]) -> list[Session]:
+    """A session's whole id comes first, then the start of one, then the start of a sub-agent's."""
+    return (
+        [session for session in sessions if session.id == name]
+        or [session for session in sessions if session.id.startswith(name)]
+        or [
+            session
+            for session in sessions
+            if any(head_of(file).thread.startswith(name) for file in session.files)
+        ]
+    )
 
 
 def _transcript_path(path: Path) -> Path:

@@ -7,10 +7,11 @@ from msgspec import Struct
 
 from grove_replay.model import SECOND
 from grove_replay.transcripts.harness import Head, Transcript
-from grove_replay.transcripts.scan import Scan, mentions
+from grove_replay.transcripts.scan import Scan, mentioned
 
 # A parent's file can be written a little after the first record of the agent that it started.
 _CLOCK_SLACK = 60 * SECOND
+_LONGEST_ID = 100
 
 
 class Session(Struct, gc=False):
@@ -45,11 +46,12 @@ def group(scan: Scan) -> list[Family]:
     files = [(file, file.head) for file in scan.found.values() if file.head and file.head.harness]
     _follow_clues(files, scan)
     parents = {head.thread: head for _, head in files if head.parent}
+    roots: dict[str, str] = {}
     sessions: dict[str, Session] = {}
     kin: dict[str, str] = {}
     openers: dict[str, str] = {}
     for file, head in files:
-        id = _root_session(head, parents) if head.parent else head.session
+        id = _root_session(head, parents, roots) if head.parent else head.session
         key = f"{head.harness}/{id}"
         if not (session := sessions.get(key)):
             session = sessions[key] = Session(head.harness, id)
@@ -88,14 +90,20 @@ def originals_first(sessions: list[Session]) -> list[Session]:
     return sorted(sessions, key=rank)
 
 
-def _root_session(head: Head, parents: dict[str, Head]) -> str:
-    visited = set()
-    while head.session == head.thread and head.thread not in visited:
-        visited.add(head.thread)
+def _root_session(head: Head, parents: dict[str, Head], roots: dict[str, str]) -> str:
+    """`roots` has the answers so far, which keeps a long chain of agents linear."""
+    chain: dict[str, int] = {}
+    while not (root := head.session if head.session != head.thread else roots.get(head.thread)):
+        if head.thread in chain:  # a cycle goes under its lowest id
+            root = min(list(chain)[chain[head.thread] :])
+            break
+        chain[head.thread] = len(chain)
         if head.parent not in parents:
-            return head.parent
+            root = head.parent
+            break
         head = parents[head.parent]
-    return min(visited) if head.thread in visited else head.session
+    roots.update(dict.fromkeys(chain, root))
+    return root
 
 
 def _find(kin: dict[str, str], key: str) -> str:
@@ -112,22 +120,27 @@ def _unite(kin: dict[str, str], one: str, other: str) -> None:
 
 def _follow_clues(files: list[tuple[Transcript, Head]], scan: Scan) -> None:
     """Search for the relative that a file does not name. A pair of unchanged files was searched before."""
-    puzzles = [(file, head) for file, head in files if head.clue]
+    puzzles: dict[tuple[str, str], list[tuple[Transcript, Head]]] = {}
+    for file, head in files:
+        if 0 < len(head.clue) <= _LONGEST_ID:
+            puzzles.setdefault((head.harness, head.cwd), []).append((file, head))
     if not puzzles or not scan.changed:
         return
     changed = {file.path for file in scan.changed}
-    neighbours: dict[tuple[str, str], list[tuple[Transcript, Head]]] = {}
-    for file, head in sorted(files, key=lambda pair: (pair[1].started, pair[1].session)):
-        if not head.is_agent and not head.archived:
-            neighbours.setdefault((head.harness, head.cwd), []).append((file, head))
-    for file, head in puzzles:
-        for other_file, other in neighbours.get((head.harness, head.cwd), ()):
-            # A reviewer's parent may be written only when the review is over.
-            latest_start = (file.modified if head.is_agent else head.started) + _CLOCK_SLACK
-            overlaps = other.started <= latest_start and other_file.modified >= head.started - _CLOCK_SLACK
-            is_news = file.path in changed or other_file.path in changed
-            is_twin = other.session == head.session or (head.opening and other.opening == head.opening)
-            if overlaps and is_news and not is_twin and mentions(other_file.path, head.clue):
+    # Oldest first, so that a copy of a copy gets its original's opening.
+    for other_file, other in sorted(files, key=lambda pair: (pair[1].started, pair[1].session)):
+        if other.is_agent or other.archived:
+            continue
+        seekers = [
+            (file, head)
+            for file, head in puzzles.get((other.harness, other.cwd), ())
+            if head.clue
+            and (file.path in changed or other_file.path in changed)
+            and _may_stem_from(file, head, other_file, other)
+        ]
+        found = mentioned(other_file.path, {head.clue for _, head in seekers}) if seekers else ()
+        for file, head in seekers:
+            if head.clue in found:
                 head.clue = ""
                 if head.is_agent:
                     head.parent = other.thread
@@ -135,4 +148,11 @@ def _follow_clues(files: list[tuple[Transcript, Head]], scan: Scan) -> None:
                     head.opening = other.opening
                 if file.path not in changed:
                     scan.changed.append(file)
-                break
+
+
+def _may_stem_from(file: Transcript, head: Head, other_file: Transcript, other: Head) -> bool:
+    # A reviewer's parent may be written only when the review is over.
+    latest_start = (file.modified if head.is_agent else head.started) + _CLOCK_SLACK
+    overlaps = other.started <= latest_start and other_file.modified >= head.started - _CLOCK_SLACK
+    is_twin = other.session == head.session or (head.opening and other.opening == head.opening)
+    return overlaps and not is_twin

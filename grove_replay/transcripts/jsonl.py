@@ -22,6 +22,8 @@ MAX_LINE_BYTES = 256 * 2**20
 STREAM_BUFFER = 2**18
 # Bounds the work on one hopeless line, which would otherwise be quadratic.
 MAX_REPAIRS = 100
+# Past this many problems in one file, more say nothing new.
+MAX_DAMAGE = 500
 
 _UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
@@ -60,19 +62,31 @@ class Format(Generic[T]):
 
     `types` are the values of `type` keys, at any depth, that its reader uses: a surprise anywhere
     else is a later CLI's business and no damage. `is_record` tells a record from a part of one.
+    A line that equals the one before is passed over, unless `repeats_count`.
     """
 
-    def __init__(self, record: type[T], types: set[str], is_record: Callable[[dict[str, Any]], bool]) -> None:
+    def __init__(
+        self,
+        record: type[T],
+        types: set[str],
+        is_record: Callable[[dict[str, Any]], bool],
+        *,
+        repeats_count: bool = False,
+    ) -> None:
+        self.repeats_count = repeats_count
         self.decode = msgspec.json.Decoder(record).decode
         self.types = types
         self.is_record = is_record
 
 
 class Records(Generic[T]):
-    """The records of one file. After the last, `torn` says whether a half-written line follows."""
+    """The records of one file. After the last, `torn` says whether a half-written line follows.
+
+    With no list for `problems` it is a look at the file's start, which gives up on a file of garbage.
+    """
 
     def __init__(
-        self, path: str, format: Format[T], problems: list[Problem], buffer: int = STREAM_BUFFER
+        self, path: str, format: Format[T], problems: list[Problem] | None, buffer: int = STREAM_BUFFER
     ) -> None:
         self.path = path
         self.torn = False
@@ -81,24 +95,30 @@ class Records(Generic[T]):
         self._format = format
         self._problems = problems
         self._buffer = buffer
+        self._damage = 0
 
     def __iter__(self) -> Iterator[T]:
         decode = self._format.decode
+        skips_repeats = not self._format.repeats_count
         previous = b""
         with open_transcript(self.path, self._buffer) as file:
             next_line = partial(file.readline, MAX_LINE_BYTES)
             for number, line in enumerate(iter(next_line, b""), 1):
                 if line == previous or ((only := self.only) and only[0] not in line and only[1] not in line):
                     continue
-                previous = line
+                if skips_repeats:
+                    previous = line
                 try:
                     record = decode(line)
                 except _UNDECODABLE:
+                    previous = b""
+                    if self._problems is None and self._damage > MAX_DAMAGE:
+                        return
                     if len(line) < MAX_LINE_BYTES or line.endswith(b"\n"):
                         yield from self._salvage(line, number)
                         continue
                     self._report(number, f"skipped: the line is longer than {MAX_LINE_BYTES // 2**20} MiB")
-                    previous = line = b""
+                    line = b""
                     while (rest := file.readline(STREAM_BUFFER)) and not rest.endswith(b"\n"):
                         pass
                 else:
@@ -108,7 +128,12 @@ class Records(Generic[T]):
         return os.stat(self.path).st_mtime_ns
 
     def _report(self, number: int, message: str) -> None:
-        self._problems.append(Problem(self.path, number, message))
+        self._damage += 1
+        if self._problems is not None and self._damage <= MAX_DAMAGE + 1:
+            too_many = f"more than {MAX_DAMAGE} problems: those from here on are not listed"
+            self._problems.append(
+                Problem(self.path, number, too_many if self._damage > MAX_DAMAGE else message)
+            )
 
     def _salvage(self, line: bytes, number: int) -> Iterator[T]:
         """Every whole record on a line that is not simply one good record."""

@@ -62,8 +62,8 @@ class Recorder:
         if run := self.run:
             if self.now > run.end:
                 run.end = self.now
-            if self.cwd != run.directories[-1]:
-                run.directories = (*dict.fromkeys((*run.directories, self.cwd)),)
+            if self.cwd != run.directories[-1] and self.cwd not in run.directories:
+                run.directories += (self.cwd,)
 
     def hear(self, message: Message) -> None:
         """The next reply will have read this."""
@@ -91,7 +91,9 @@ class Recorder:
         return reply
 
     def add_call(self, reply: Reply, call: ToolCall) -> None:
-        if call.id not in self.calls:
+        """Some gateways number each reply's calls from 0, so an id is free again once it is answered."""
+        known = self.calls.get(call.id)
+        if not known or (known.result is not None and not any(known is own for own in reply.calls)):
             self.calls[call.id] = call
             reply.calls.append(call)
 

@@ -2,7 +2,8 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 
 from grove_replay.model import Problem
 from grove_replay.transcripts.harness import PEEK_BUFFER, Head, Transcript
@@ -131,22 +132,28 @@ def _head_of(path: str) -> Head | None:
     return None if b"\n" in lines or lines[:1] not in b"{" else Head()
 
 
-def mentions(path: str, text: str) -> bool:
-    """Whether the text is anywhere in a transcript."""
-    from grove_replay.transcripts.jsonl import STREAM_BUFFER, open_transcript, read_errors
+def mentioned(path: str, texts: Collection[str]) -> set[str]:
+    """Those of the texts that are anywhere in a transcript, from one pass over it."""
+    import re2
 
-    needle = text.encode()
-    try:
-        with open_transcript(path) as file:
-            return any(
-                needle in chunk for chunk in _overlapping(iter(lambda: file.read(STREAM_BUFFER), b""), needle)
-            )
-    except read_errors():
-        return False
+    from grove_replay.transcripts.jsonl import read_errors
+
+    needles = {text.encode(): text for text in texts}
+    pattern = re2.compile(b"|".join(map(re2.escape, sorted(needles, key=len, reverse=True))))
+    found: set[str] = set()
+    with suppress(*read_errors()):
+        for chunk in _overlapping_chunks(path, max(map(len, needles))):
+            found.update(needles[needle] for needle in pattern.findall(chunk))
+            if len(found) == len(needles):
+                break
+    return found
 
 
-def _overlapping(chunks: Iterable[bytes], needle: bytes) -> Iterator[bytes]:
+def _overlapping_chunks(path: str, overlap: int) -> Iterator[bytes]:
+    from grove_replay.transcripts.jsonl import STREAM_BUFFER, open_transcript
+
     tail = b""
-    for chunk in chunks:
-        yield tail + chunk
-        tail = chunk[-len(needle) :]
+    with open_transcript(path) as file:
+        while chunk := file.read(STREAM_BUFFER):
+            yield tail + chunk
+            tail = chunk[-overlap:]

@@ -18,6 +18,8 @@ PROVIDER = "anthropic"
 MAX_SIDECAR_BYTES = 2**20
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# Records that have a place in the conversation, but can come before its first word.
+_ASIDES = ("system", "attachment")
 _HOUSEKEEPING = ("acompact-", "aprompt_suggestion-")
 
 
@@ -26,17 +28,18 @@ def peek(path: str) -> Head | None:
     head: Head | None = None
     started = 0
     above: set[str] = set()
-    for number, record in enumerate(Records(path, FORMAT, [], PEEK_BUFFER)):
+    is_strange = False
+    for number, record in enumerate(Records(path, FORMAT, None, PEEK_BUFFER)):
         started = started or nanos(record.timestamp)
         speaks = record.type in ("user", "assistant") and record.message is not None
+        is_strange = is_strange or bool(record.uuid and record.type not in _ASIDES)
         if not head and (speaks or record.session_id or record.type in BOOKKEEPING):
             head = Head()
         if head and (speaks or record.type == "progress") and not head.harness:
             head = _head(stem, record)
             if not head.is_agent and (record.is_compact_summary or record.parent_uuid not in (None, *above)):
-                head.clue = (
-                    record.uuid
-                )  # it starts in mid-conversation, as a copy made after a compaction does
+                # It starts in mid-conversation, as a copy made after a compaction does.
+                head.clue = record.uuid
         if head and head.harness:
             head.started = started
             if not head.is_agent and record.original_session not in ("", head.session):
@@ -46,7 +49,8 @@ def peek(path: str) -> Head | None:
         elif not head and number > PEEK_RECORDS:
             break
         above.add(record.uuid)
-    return head
+    # A conversation in a form that this reader does not know must not pass for an empty file.
+    return None if is_strange and head and not head.harness else head
 
 
 def _head(stem: str, record: Record) -> Head:
@@ -95,9 +99,12 @@ def _describe_agent(thread: Thread, path: Path, problems: list[Problem]) -> str:
     facts = None
     if sidecar.is_file():
         with sidecar.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_SIDECAR_BYTES)
-        facts = parsed(text)
-        if text.strip() and not isinstance(facts, dict):
+            text = file.read(MAX_SIDECAR_BYTES + 1)
+        if len(text) > MAX_SIDECAR_BYTES:
+            problems.append(
+                Problem(str(sidecar), 1, f"ignored: longer than {MAX_SIDECAR_BYTES // 2**20} MiB")
+            )
+        elif not isinstance(facts := parsed(text), dict) and text.strip():
             problems.append(Problem(str(sidecar), 1, "ignored: not a JSON object"))
     depth = facts.get("spawnDepth") if isinstance(facts, dict) else None
     thread.depth = depth if type(depth) is int and 0 < depth < 100_000 else 1

@@ -150,4 +150,5 @@ FORMAT = Format(
         *("message", "text", "thinking", "tool_use", "tool_result", "queued_command", "agent_progress"),
     },
     is_record=lambda value: "sessionId" in value and "type" in value,
+    repeats_count=True,  # two messages can leave the queue in one millisecond
 )

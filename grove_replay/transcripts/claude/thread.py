@@ -1,9 +1,8 @@
 """Cuts the records of one Claude Code thread into runs."""
 
-from collections import deque
-
 from grove_replay.model import Event, Message, Outcome, Reply, Report, Run, Thread, Usage
 from grove_replay.transcripts.claude import inputs, tools
+from grove_replay.transcripts.claude.inbox import Inbox
 from grove_replay.transcripts.claude.records import ApiMessage, Block, Origin, Record, Tokens
 from grove_replay.transcripts.content import string, text_of
 from grove_replay.transcripts.recorder import Recorder
@@ -25,8 +24,7 @@ class ThreadReader(Recorder):
         self._awaited: set[str] = set()
         self._shell_tasks: dict[str, str] = {}
         self._request = ("", 0)
-        self._queue: deque[str] = deque()
-        self._left_queue: list[str] = []
+        self._inbox = Inbox()
         self._first_run = True
         self._lacks_prompt = False
         self._in_forked_context = False
@@ -45,7 +43,7 @@ class ThreadReader(Recorder):
         elif kind == "attachment":
             attached = record.attachment
             if attached and attached.type == "queued_command" and self._is_new(record):
-                del self._left_queue[:1]
+                del self._inbox.taken[-1:]
                 notifies = attached.command_mode == "task-notification"
                 origin = Origin("task-notification") if notifies else attached.origin
                 self._queued(record, text_of(attached.prompt), origin)
@@ -69,7 +67,7 @@ class ThreadReader(Recorder):
         super().close(time)
         self._replies = {}
         self._awaited = set()
-        self._left_queue = []
+        self._inbox.taken = []
         self._answered = self._lacks_prompt = False
 
     def _is_new(self, record: Record) -> bool:
@@ -134,16 +132,15 @@ class ThreadReader(Recorder):
             run.tentative = True
 
     def _queue_operation(self, record: Record) -> None:
-        """In 2.1.76 these are the only sign of a message that joined a running turn."""
         if record.operation == "enqueue":
-            self._queue.append(text_of(record.content))
+            self._inbox.enqueue(text_of(record.content))
+        elif record.operation == "dequeue":
+            self._inbox.dequeue()
         elif record.operation == "popAll":
-            self._queue.clear()
-        elif self._queue:
-            text = self._queue.popleft()
-            working = self.run and not self._answered and not self.run.marker
-            if record.operation == "remove" and not record.reason and working:
-                self._left_queue.append(text_of(record.content) or text)
+            self._inbox.clear()
+        elif record.operation == "remove":
+            working = bool(self.run and not self._answered and not self.run.marker)
+            self._inbox.remove(text_of(record.content), into_run=working and not record.reason)
 
     def _queued(self, record: Record, text: str, origin: Origin | None) -> None:
         self._settle()
@@ -168,6 +165,8 @@ class ThreadReader(Recorder):
             injected = injected or bool(results)
         text = inputs.text_in(content)
         kind = inputs.classify(text, record.origin, injected=injected, in_agent=bool(self.thread.depth))
+        if not injected:
+            self._inbox.shown(text)
         self._input(record, kind, text)
 
     def _input(self, record: Record, kind: inputs.Kind, text: str) -> None:
@@ -281,8 +280,9 @@ class ThreadReader(Recorder):
 
     def _new_reply(self, record: Record, message: ApiMessage, id: str) -> Reply:
         self._settle()
-        while self._left_queue:
-            self._queued(record, self._left_queue.pop(0), None)
+        if self._inbox.taken:
+            for text in self._inbox.drain():
+                self._queued(record, text, None)
         run = self.run
         if not run:
             run = self._start(record, "context", "")

@@ -28,7 +28,7 @@ class CallReader(ReplyReader):
         if hosted:  # it runs inside the reply, and its result is not recorded
             call.end, self.search_id = self.now, ""
         elif not self.turn_id and not reply.key:
-            reply.key = f"{self.lineage}/{id}"
+            reply.key = self.unique(f"{self.lineage}/{id}")
         if call.name == tools.CELL_TOOL:
             self._cells.append(call)
         self.add_call(reply, call)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from grove_replay.model import Run, Thread
+from grove_replay.model import Problem, Run, Thread
 from grove_replay.transcripts.codex import NAME
 from grove_replay.transcripts.codex.records import BARE_FORMAT, ENVELOPES, FORMAT, Item
 from grove_replay.transcripts.codex.thread import ThreadReader, prompt_text
@@ -18,6 +18,8 @@ PROVIDER = "openai"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # Two thirds of a forked agent's file is its parent's history.
 _MATTERS_IN_INHERITED_HISTORY = (b'"token_count"', b'_started"')
+# A thread that has yet to take a turn holds a few settings. Any turn is longer than this.
+_RECORDS_OF_AN_IDLE_THREAD = 4
 _HOUSEKEEPING = {"compact", "memory_consolidation"}
 # 0.29 has no events, so there a prompt is any `user` item that is not one of these.
 _INJECTED = ("<user_instructions>", "<environment_context>", "# AGENTS.md instructions")
@@ -25,7 +27,7 @@ _INJECTED = ("<user_instructions>", "<environment_context>", "# AGENTS.md instru
 
 def peek(path: str) -> Head | None:
     head: Head | None = None
-    for record in islice(Records(path, FORMAT, [], PEEK_BUFFER), PEEK_RECORDS):
+    for record in islice(Records(path, FORMAT, None, PEEK_BUFFER), PEEK_RECORDS):
         payload = record.payload
         if not payload or record.type not in ENVELOPES:
             continue
@@ -70,7 +72,7 @@ def _id_in_name(path: str) -> str:
 def _peek_bare(path: str) -> Head | None:
     head = Head(NAME)
     familiar = False
-    for record in islice(Records(path, BARE_FORMAT, [], PEEK_BUFFER), 8):
+    for record in islice(Records(path, BARE_FORMAT, None, PEEK_BUFFER), 8):
         if record.id and record.timestamp and not record.type and not head.thread:
             head.thread, head.started = record.id, nanos(record.timestamp)
         familiar = familiar or record.record_type == "state"
@@ -91,8 +93,12 @@ def _read_enveloped(path: str, head: Head, thread: Thread, reading: Reading) -> 
     reader: ThreadReader | None = None
     own_history_start = 0
     records = Records(path, FORMAT, reading.problems)
+    strange, familiar = 0, False
     for record in records:
         payload = record.payload
+        if not familiar and record.type != "session_meta":
+            familiar = bool(payload and record.type in ENVELOPES and payload.type in FORMAT.types)
+            strange += 1
         if not payload:
             continue
         if not reader:
@@ -109,6 +115,10 @@ def _read_enveloped(path: str, head: Head, thread: Thread, reading: Reading) -> 
         if reader.finished:
             yield from reader.finished
             reader.finished = []
+    if not familiar and strange > _RECORDS_OF_AN_IDLE_THREAD:
+        reading.problems.append(
+            Problem(path, None, "skipped: no turn in it has a form that this release knows")
+        )
     if reader:
         yield from reader.finish(reading.now)
 

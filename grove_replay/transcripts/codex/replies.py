@@ -1,5 +1,7 @@
 """Groups Codex's items into replies, each with its usage, whose place differs between versions."""
 
+from collections import Counter
+
 from grove_replay.model import Reply, Run, Thread, Usage
 from grove_replay.transcripts.codex.records import Item, TokenInfo, Tokens
 from grove_replay.transcripts.recorder import Recorder
@@ -15,6 +17,12 @@ class ReplyReader(Recorder):
         self._growing: Reply | None = None
         self._last_record: Tokens | None = None
         self._turn_has_records = False
+        self.uses: Counter[str] = Counter()
+
+    def unique(self, name: str) -> str:
+        """A fork restamps its copies with one time, and a person can type the same thing twice."""
+        self.uses[name] += 1
+        return name if self.uses[name] == 1 else f"{name}#{self.uses[name]}"
 
     def close(self, time: int = 0) -> None:
         super().close(time)

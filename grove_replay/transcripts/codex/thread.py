@@ -1,7 +1,5 @@
 """Cuts the records of one Codex thread into runs."""
 
-from collections import Counter
-
 from xxhash import xxh3_64_hexdigest
 
 from grove_replay.model import Event, Message, Outcome, Report, Run, Thread
@@ -35,13 +33,13 @@ class ThreadReader(CallReader):
         self.skipping = False  # inside the history that a forked agent was handed
         self._review: Run | None = None
         self._review_over = False
-        self._uses: Counter[str] = Counter()
+        self._model_before = ""
 
     def feed(self, kind: str, payload: Item) -> None:
         if kind == "event_msg":
             self._event(payload, payload.item or payload)
         elif kind == "session_meta":
-            if self._forked_from and payload.id and payload.id != self.thread.id and not self._uses:
+            if self._forked_from and payload.id and payload.id != self.thread.id and not self.uses:
                 self.lineage = payload.id
         elif self.skipping:
             return
@@ -93,9 +91,8 @@ class ThreadReader(CallReader):
 
     def _turn_started(self, event: Item) -> None:
         turn_id = event.turn_id or ""
-        if not turn_id or turn_id.startswith(
-            "rollout-"
-        ):  # invented by a migration: the prompt opens the turn
+        # Where a migration invented the id, the prompt opens the turn.
+        if not turn_id or turn_id.startswith("rollout-"):
             return
         if self._review and not self._review.child_run and not self._review_over:
             self._review.child_run = turn_id  # the reviewer's own marker, copied here
@@ -105,9 +102,9 @@ class ThreadReader(CallReader):
         self.skipping = inherited and bool(self.thread.depth)
         if self.skipping or (self.run and turn_id == self.turn_id):
             return
-        id = turn_id if is_uuid(turn_id) else self._unique(f"{self.thread.id}/{turn_id}")
+        id = turn_id if is_uuid(turn_id) else self.unique(f"{self.thread.id}/{turn_id}")
         run = self.open(id, "agent" if self.thread.depth else "continuation", tentative=True)
-        self.turn_id = turn_id
+        self.turn_id, self._model_before = turn_id, self.model
         run.origin = self._forked_from if inherited else ""
         if self.thread.depth and event.turn_attribution:
             run.parent_run = event.turn_attribution.parent_turn_id or ""
@@ -132,15 +129,10 @@ class ThreadReader(CallReader):
 
     def _review_started(self, event: Item, item: Item) -> None:
         turn_id = event.turn_id if event.turn_id and is_uuid(event.turn_id) else ""
-        id = turn_id or self._unique(f"{self.thread.id}@{self.now}")
+        id = turn_id or self.unique(f"{self.thread.id}@{self.now}")
         self._review = self.open(id, "human", f"/review {item.user_facing_hint or ''}".strip())
         self._review_over = False
         self.turn_id = turn_id
-
-    def _unique(self, name: str) -> str:
-        """A fork restamps its copies with one time, and a person can type the same thing twice."""
-        self._uses[name] += 1
-        return name if self._uses[name] == 1 else f"{name}#{self._uses[name]}"
 
     def prompt(self, text: str) -> None:
         run = self.run
@@ -151,8 +143,12 @@ class ThreadReader(CallReader):
                 return
             run.prompts.append(text)
             self.extend()
+            if self._model_before not in ("", self.model):
+                # A change of model first compacts with the old one, whatever the usage record says.
+                for reply in run.replies:
+                    reply.model = self._model_before
         else:
-            run = self.open(self._unique(f"{self.thread.id}@{self.now}"), "human", text)
+            run = self.open(self.unique(f"{self.thread.id}@{self.now}"), "human", text)
             self.turn_id = ""
             run.key = self._content_key(text)
         run.trigger = "agent" if self.thread.depth else "human"
@@ -163,7 +159,7 @@ class ThreadReader(CallReader):
         """What a turn without an id has in common with its restamped copy."""
         total = self.last_count.total_token_usage if self.last_count else None
         so_far = total.input_tokens if total else 0
-        return self._unique(f"{self.lineage}/{so_far}/{xxh3_64_hexdigest(prompt.encode())}")
+        return self.unique(f"{self.lineage}/{so_far}/{xxh3_64_hexdigest(prompt.encode())}")
 
     def item(self, item: Item) -> None:
         kind = item.type
