@@ -164,6 +164,49 @@ FORMS_FOR_ANY_PASSWORD = [
     "ALTER ROLE shop WITH PASSWORD '§';",
     "machine example.com login shop password §",
     "machine example.com\n  login shop\n  password §",
+    '{"name":"DB_PASSWORD","type":"SecureString","value":"§"}',
+    '{"name":"Password","type":"textbox","hint":"a } b","value":"§"}',
+    '{"value":"§","tags":{"name":"a","value":"prod"},"name":"DB_PASSWORD"}',
+    '[{"name":"HOST","value":"db01"},{"value":"§","name":"DB_PASSWORD"},{"value":"shop","name":"USER"}]',
+    '{\n  "Name": "/shop/db/password",\n  "Type": "SecureString",\n  "Value": "§"\n}',
+    "{'ParameterValue': '§', 'ParameterKey': 'DbPassword'}",
+    "env:\n  - value: db01\n    name: HOST\n  - value: §\n    name: DB_PASSWORD\n  - value: shop",
+    '<input value="§" id="a" type="password"><input value="Sign in">',
+    'variable "db_password" { default = "§" }',
+    'variable "db_password" {\n  type    = string\n  default = "§"\n}\nvariable "a" {\n  default = "shop"\n}',
+    "\x1b[31mDB_PASSWORD\x1b[0m=§",
+    "DB_PASSWORD=\x1b[1m§\x1b[0m",
+    "DB_\x1b[01;31m\x1b[KPASS\x1b[m\x1b[KWORD=§",
+    '\x1b[34;1m"password"\x1b[0m\x1b[1;39m: \x1b[0m\x1b[0;32m"§"\x1b[0m',
+    "SSHPASS=§ sshpass -e ssh host",
+    "DBPASS: §",
+    "REDIS_AUTH=§",
+    "setenv DB_PASSWORD §",
+    "set -gx DB_PASSWORD '§'",
+    'process.env.JWT_SECRET || "§"',
+    "process.env['API_KEY'] ?? '§'",
+    'os.getenv("X_SECRET", "§")',
+    'os.getenv("X_SECRET") or "§"',
+    'config("DB_PASSWORD", default="§")',
+    'get(url, auth=("admin","§"))',
+    "HTTPBasicAuth(user, '§')",
+    "echo § | docker login -u shop --password-stdin",
+    "printf '%s' \"§\" | gh auth login --with-token",
+    "gh auth login --with-token <<< §",
+    "gh secret set K --body §",
+    "twine upload -u shop -p § dist/*",
+    "sqlcmd -S db -U sa -P §",
+    "keytool -list -storepass § -v",
+    "ldapsearch -D cn=admin -w §",
+    "aws ssm put-parameter --name /db --value §",
+    "htpasswd -b users shop §",
+    "htpasswd -nbB shop § > users",
+    "requirepass §",
+    "db.example.com:5432:shop:app:§",
+    "localhost:*:*:app:§",
+    "jdbc:oracle:thin:shop/§@db:1521/x",
+    "password: !!str §",
+    "db_password: &pw §",
 ]
 FORMS_FOR_GENERATED_VALUES = [
     "AWS_SECRET_ACCESS_KEY=§",
@@ -208,7 +251,28 @@ FORMS_FOR_GENERATED_VALUES = [
     "The password is §.",
     "My API key is §",
 ]
+FORMS_FOR_PASSWORDS_WITH_DIGITS = [
+    "password:\n  §",
+    "vault login -no-print §",
+    "PROXY_AUTH=§",
+    "secrets:\n  db: §\nimage: shop2024",
+    "app:\n  secrets:\n    # rotated\n    name: shop2024\n    db: '§'\n  image: shop2024",
+    '{"value":"§","name":"Authorization"}',
+]
 HARMLESS = [
+    "\x1b[32mpassword\x1b[0m = \x1b[1mrequest\x1b[0m.form",
+    'PASSWORD="\x1b[1m$DB_PASSWORD\x1b[0m"',
+    '[{"name":"password","type":"text"},{"name":"city","value":"Berlin"}]',
+    "env:\n  - name: DB_PASSWORD\n    valueFrom: vault\n  - value: shop\n    name: USER",
+    'variable "db_password" {}\nvariable "region" { default = "eu-west-1" }',
+    "secrets:\n  - name: default-token-x7k2p\n  - db_password_v2",
+    "GIT_ASKPASS=echo CACHE_BYPASS=always USE_AUTH=oauth2",
+    'os.getenv("TOKEN_FILE", "token.json")',
+    "echo $TOKEN | docker login --password-stdin",
+    "vault login -method=userpass username=shop1",
+    "daemon:*:18000:0:99999:7:::",
+    "if not password:\n    return",
+    "fn check(password: &mut String)",
     "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
     f"session {UUID}",
     f'{{"key": "{UUID}"}}',
@@ -331,6 +395,13 @@ def test_password(form: str) -> None:
         assert_only_secret_is_masked(form, password)
 
 
+@pytest.mark.parametrize("form", FORMS_FOR_PASSWORDS_WITH_DIGITS)
+def test_password_with_digits(form: str) -> None:
+    """Where a plain word could be anything, letters with digits are masked."""
+    for password in (RANDOM, "Sommer2024!x", made_up(40, HEX)):
+        assert_only_secret_is_masked(form, password)
+
+
 @pytest.mark.parametrize("form", FORMS_FOR_GENERATED_VALUES)
 def test_generated_value(form: str) -> None:
     """A random value is masked by what stands before it."""
@@ -355,6 +426,8 @@ def test_generated_value(form: str) -> None:
         (f"AKIA{made_up(16, CAPITALS)},{made_up(40)}", "[REDACTED:aws-access-key],[REDACTED:aws-secret-key]"),
         (f'Digest nc=1, response="{made_up(32, HEX)}"', 'Digest nc=1, response="[REDACTED:authorization]"'),
         ('DB_PASSWORD="my password is long"', 'DB_PASSWORD="[REDACTED:secret]"'),
+        (f"a {GITHUB[:2]}\x1b[1m{GITHUB[2:9]}\x1b[0m{GITHUB[9:]} b", "a [REDACTED:github-token] b"),
+        (f"key\x1b[1msk-{made_up(48)}", "key\x1b[1m[REDACTED:api-key]"),
         (f"token: {UUID}", "token: [REDACTED:secret]"),
         (f"Cookie: theme=dark; sid={RANDOM}\nHost: a", "Cookie: [REDACTED:cookie]\nHost: a"),
         (f"curl -b 'sid={RANDOM}' host", "curl -b '[REDACTED:cookie]' host"),
@@ -475,6 +548,15 @@ def test_literals(spelling: str) -> None:
         ({"Authorization": f"Basic {RANDOM}"}, {"Authorization": "Basic [REDACTED:authorization]"}),
         ({"Cookie": f"sid={RANDOM}"}, {"Cookie": "[REDACTED:cookie]"}),
         ({"name": "DB_PASSWORD", "value": "abc1"}, {"name": "DB_PASSWORD", "value": "[REDACTED:secret]"}),
+        *(
+            ({"value": RANDOM, "ref": 1, **labels}, {"value": f"[REDACTED:{kind}]", "ref": 1, **labels})
+            for kind, labels in [
+                ("secret", {"name": "Your new password", "type": "textbox"}),
+                ("secret", {"name": "db", "key": "API_TOKEN"}),
+                ("authorization", {"name": "Authorization"}),
+            ]
+        ),
+        ({"\x1b[1mpassword\x1b[0m": "abc1"}, {"\x1b[1mpassword\x1b[0m": "[REDACTED:secret]"}),
         (["deploy", "--password", "abc1", "now"], ["deploy", "--password", "[REDACTED:secret]", "now"]),
         ({GITHUB: 1, GITHUB + "a": 2}, {"[REDACTED:github-token]": 1, "[REDACTED:github-token]#1": 2}),
     ],

@@ -15,7 +15,9 @@ import orjson
 import re2
 
 from grove_replay.errors import UsageError
+from grove_replay.traces.secret_colours import COLOUR_HINT, seen_through_colours, without_colours
 from grove_replay.traces.secret_names import Suspicion, is_secret, suspicion_of
+from grove_replay.traces.secret_records import HEADER_ENDINGS, LABEL_KEYS, most_telling
 from grove_replay.traces.secret_search import LOOKAHEAD, Shape, Span, engine_options, secret_spans
 from grove_replay.traces.secret_shapes import NAMED_VALUE, SHAPES
 
@@ -23,6 +25,7 @@ _CUSTOM = "custom"
 _OWN_CREDENTIAL = "credential"
 _KINDS = frozenset(kind.encode() for kind in (_CUSTOM, _OWN_CREDENTIAL, *(shape.kind for shape in SHAPES)))
 _MASK = re.compile(rb"\[REDACTED:([a-z0-9-]{1,30})\]")
+_VALUE_KEYS = frozenset(("value", "Value", "ParameterValue", "defaultValue", "currentValue", "default"))
 
 # Anything shorter would mask ordinary words.
 _SHORTEST_LITERAL = 8
@@ -56,7 +59,8 @@ class Masker:
             }
         )
         self._shapes = (*map(_literal_shape, spellings), *SHAPES)
-        self._hinted_shapes = _hint_scanner(tuple(shape.hint for shape in self._shapes)).Match
+        self._hinted_shapes = _hint_scanner((*(shape.hint for shape in self._shapes), COLOUR_HINT)).Match
+        self._colour_hint = len(self._shapes)
         self._lookahead = max([LOOKAHEAD, *map(len, spellings)])
 
     def mask(self, text: str, limit: int | None = None) -> str:
@@ -89,8 +93,8 @@ class Masker:
     def _mask_start(self, text: str, limit: int) -> str:
         # Nothing bounds how far a user's pattern has to read before it matches.
         if self._patterns:
-            data = text.encode()
-            if any(pattern.search(data) for pattern in self._patterns):
+            readings = {text.encode(), without_colours(text.encode())}
+            if any(pattern.search(data) for pattern in self._patterns for data in readings):
                 return self.mask(text)
         count = self.count
         window = limit + 2 * self._lookahead
@@ -113,18 +117,30 @@ class Masker:
         return data
 
     def _find_secrets(self, data: bytes, hinted: list[int] | None) -> list[tuple[Span, str]]:
-        shapes = [self._shapes[index] for index in sorted(hinted or ())]
+        found = self._matches(data, hinted)
+        if hinted and self._colour_hint in hinted:
+            # A colour code can also be all that parts a token from the word before it.
+            found = [
+                ((start, end), kind)
+                for (start, end), kind in found
+                if kind == _CUSTOM or without_colours(data[start:end]) == data[start:end]
+            ]
+            found += seen_through_colours(
+                data, lambda shown: self._matches(shown, self._hinted_shapes(shown))
+            )
+        return list(_outside_masks(data, _merged(found))) if found else found
+
+    def _matches(self, data: bytes, hinted: list[int] | None) -> list[tuple[Span, str]]:
+        shapes = [self._shapes[index] for index in sorted(hinted or ()) if index != self._colour_hint]
         found = [(span, shape.kind) for shape in shapes for span in shape.find(data)]
         found += [(span, _CUSTOM) for pattern in self._patterns for span in secret_spans(pattern, data)]
-        if not found:
-            return found
         if self._allowed:
             found = [
                 ((start, end), kind)
                 for (start, end), kind in found
                 if kind == _OWN_CREDENTIAL or not self._is_allowed(data[start:end])
             ]
-        return list(_outside_masks(data, _merged(found)))
+        return found
 
     def _is_allowed(self, secret: bytes) -> bool:
         return any(pattern.fullmatch(secret) for pattern in self._allowed)
@@ -163,10 +179,12 @@ class Masker:
     def _mask_string(self, text: str, name: bytes) -> str:
         count = self.count
         masked = self.mask(text)
-        if name.lower().endswith((b"authorization", b"cookie")):
+        if name.lower().endswith(HEADER_ENDINGS):
             masked = self._mask_header_value(masked, name)
-        data = text.encode()
-        if not is_secret(data, suspicion_of(name)) or self._is_allowed(data) or _is_mask(masked):
+        if not (suspicion := suspicion_of(name)):
+            return masked
+        data = without_colours(text.encode())
+        if not is_secret(data, suspicion) or self._is_allowed(data) or _is_mask(masked):
             return masked
         self.count = count + 1
         return f"[REDACTED:{NAMED_VALUE}]"
@@ -247,7 +265,7 @@ def _replace(data: bytes, secrets: list[tuple[Span, str]]) -> bytes:
 
 
 def _is_mask(text: str) -> bool:
-    return _MASK.fullmatch(text.encode()) is not None
+    return _MASK.fullmatch(without_colours(text.encode())) is not None
 
 
 def _is_flag(argument: str) -> bool:
@@ -256,10 +274,16 @@ def _is_flag(argument: str) -> bool:
 
 def _name_of_member(members: dict[str, Any], key: str, outer_name: bytes) -> bytes:
     """The name that says whether a member is secret is not always its key."""
-    if key in ("value", "Value"):
-        labels = (members.get(label) for label in ("name", "Name", "key", "Key"))
-        return next((label.encode() for label in labels if isinstance(label, str)), outer_name)
-    name = key.encode()
+    if key in _VALUE_KEYS:
+        labels = {
+            label_key.lower(): without_colours(label.encode())
+            for label_key, label in members.items()
+            if isinstance(label, str) and label_key.lower().endswith(LABEL_KEYS)
+        }
+        # A record that names itself is not named by the collection around it.
+        is_named = "name" in labels or "key" in labels
+        return most_telling([*labels.values(), b"" if is_named else outer_name])
+    name = without_colours(key.encode())
     is_collected = outer_name.lower().endswith((b"secrets", b"credentials", b"passwords", b"keys"))
     return b"secrets" if is_collected and not suspicion_of(name) else name
 

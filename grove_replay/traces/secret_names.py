@@ -28,7 +28,7 @@ class Suspicion(IntEnum):
 
 # Names, for the hint. `suspicion_of` has the last word on them.
 _PASSWORD = r"(?:(?i:pass(?:words?|wd|phrase|code)|[_.-]pass|pwd|[_.-]pw)|[\"' ]pass|[a-z]Pass)"
-_SETTING = r"(?:SECRET|TOKEN|KEY|CREDENTIALS?)"
+_SETTING = r"(?:SECRET|TOKEN|KEY|CREDENTIALS?|_AUTH|[A-Z]PASS)"
 _CREDENTIAL = (
     r"(?i:secret|token|credentials?|(?:api|access|secret|private|account|master|signing|encryption)[_ -]?key)"
 )
@@ -48,11 +48,16 @@ ASSIGNMENT_HINT = "|".join(
         rf"{_VAGUE_NAME}{_ASSIGNS}{_GAP}{_SCRAMBLED_VALUE}",
     )
 )
-COLLECTION_HINT = rf"(?i:secrets|credentials|passwords|api[_-]?keys){_ASSIGNS} *[\[{{]"
+COLLECTION = "(?i:secrets|credentials|passwords|api[_-]?keys)"
+COLLECTION_HINT = rf"{COLLECTION}{_ASSIGNS} *[\[{{]"
+# A tag or an anchor before a value. Rust's `&mut` is neither.
+YAML_PROPERTIES = r"(?:(?<=[ ])(?:!![a-z]++|&(?!mut[ ])[\w-]++)[ ]++(?![#=])){0,2}"
 
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _MAX_NAME = 80
 _PASSWORD_ENDINGS = (b"password", b"passwords", b"passwd", b"passphrase", b"passcode")
+# `SSHPASS` and `DBPASS`, but not `BYPASS` or `GIT_ASKPASS`.
+_GLUED_PASSWORD = re.compile(rb"(?<!BY|UR|OM)(?<!ASK|LOW|DER|VER|LTI|IGH|AND)PASS\Z|REDIS\w*_AUTH\Z")
 _CREDENTIAL_ENDING = re.compile(
     rb"(?:secret|(?:api|access|secret|private|account|master|signing|encryption)key"
     rb"|(?:access|refresh|auth|api|bearer|bot|session|private|security)token)\Z"
@@ -66,6 +71,9 @@ _ABOUT_A_SECRET = frozenset(
 _OTHER_SENSE = frozenset(
     b"public pub pubkey publishable cache foreign sort partition idempotency page pagination continuation "
     b"cursor keyword keywords tokenizer keyboard dedupe dedup".split()
+)
+_BESIDE_A_SECRET = frozenset(
+    b"user username login email host region source target environment key provider driver".split()
 )
 _SECRET_WORDS = frozenset(
     b"password passwd pass pwd pw passphrase secret token key apikey credentials".split()
@@ -81,7 +89,8 @@ _SEPARATOR = re.compile(
     rb"""(?P<name>[\w.-]*+(?:[ ](?i:key))?)(?:\\*+["'`]\]?|\*\*)?
     (?P<separator>(?:[ \t]|\\++t)*+(?::[ ]?&?[A-Za-z][\w.\[\]|' ]{1,30}[ ]=(?=[ ])|:-|:?=>?=?=?|\?=|:(?!:))
     (?:\*\*[ ])?(?:[ \t]|\\++t)*+)
-    (?:\[[ ]?(?=\\*["']))?""",
+    (?:\[[ ]?(?=\\*["']))?"""
+    + YAML_PROPERTIES.encode(),
     re.VERBOSE,
 )
 _BLOCK_SCALAR = rf"[|>][-+]?{NEXT_LINE}"
@@ -120,6 +129,10 @@ def suspicion_of(name: bytes) -> Suspicion:
         return Suspicion.PASSWORD
     if last in (b"pass", b"pw"):
         return Suspicion.PASSWORD if name.isupper() or parts[0] in (b"db", b"smtp") else Suspicion.TOKEN
+    if _GLUED_PASSWORD.search(name):
+        return Suspicion.PASSWORD
+    if name.endswith(b"_AUTH"):
+        return Suspicion.TOKEN
     if _CREDENTIAL_ENDING.search(joined):
         return Suspicion.CREDENTIAL
     if not _OTHER_SENSE.isdisjoint(parts):
@@ -129,6 +142,14 @@ def suspicion_of(name: bytes) -> Suspicion:
     if joined in (b"key", b"keys", b"sig", b"signature"):
         return Suspicion.KEY
     return Suspicion.HINTED if _HINTING_WORD.search(joined) else Suspicion.NONE
+
+
+def collected_suspicion(name: bytes) -> Suspicion:
+    """Judge a name that stands under `secrets`, `passwords` or their like."""
+    last_word = words(name)[-1:]
+    if not (_ABOUT_A_SECRET.isdisjoint(last_word) and _BESIDE_A_SECRET.isdisjoint(last_word)):
+        return Suspicion.NONE
+    return Suspicion.TOKEN
 
 
 def is_secret(value: bytes, suspicion: Suspicion) -> bool:
@@ -169,7 +190,7 @@ def assigned_values(data: bytes) -> Iterator[Span]:
             continue
         position = assignment.end()
         name, before = _name_ending_at(data, assignment.end("name"))
-        if span := _value(data, position, name, before, assignment["separator"]):
+        if span := value_at(data, position, name, before, assignment["separator"]):
             position = span[1]
             yield span
 
@@ -194,7 +215,7 @@ def _name_ending_at(data: bytes, end: int) -> tuple[bytes, bytes]:
     return name, before[-1:]
 
 
-def _value(data: bytes, start: int, name: bytes, before: bytes, separator: bytes) -> Span | None:
+def value_at(data: bytes, start: int, name: bytes, before: bytes, separator: bytes) -> Span | None:
     """Read the value at `start` in the syntax that its surroundings suggest, if it is a secret."""
     suspicion = suspicion_of(name)
     is_file_in_grep_output = before == b"/" and separator == b":"

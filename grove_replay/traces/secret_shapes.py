@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from grove_replay.traces import secret_blocks, secret_names
+from grove_replay.traces import secret_blocks, secret_names, secret_records
 from grove_replay.traces.secret_search import (
     BLANK,
     NEWLINE,
@@ -14,7 +14,12 @@ from grove_replay.traces.secret_search import (
     compiled,
     secret_spans,
 )
-from grove_replay.traces.secret_values import is_literal, is_placeholder, looks_random
+from grove_replay.traces.secret_values import (
+    is_literal,
+    is_placeholder,
+    looks_random,
+    mixes_letters_and_digits,
+)
 
 NAMED_VALUE = "secret"
 
@@ -51,6 +56,32 @@ def _token(kind: str, prefix: str, rest: str) -> Shape:
 def _word(kind: str, prefix: str, rest: str) -> Shape:
     """A token whose prefix also occurs in names or base64, so it has to start a word and look random."""
     return _in_context(kind, prefix, f"{_WORD_START}((?:{prefix}){rest})", _is_token)
+
+
+def _by_name(hint: str, pattern: str) -> Shape:
+    """A value in the last group of `pattern`, judged by the name in the first."""
+
+    def find(data: bytes) -> Iterator[Span]:
+        for match in compiled(pattern).finditer(data):
+            value = match.lastindex
+            if secret_names.is_secret(match[value], secret_names.suspicion_of(match[1])):
+                yield match.span(value)
+
+    return Shape(NAMED_VALUE, hint, find)
+
+
+def _option(command: str, flags: str) -> Shape:
+    """An option that takes a secret in this command only."""
+    pattern = rf"(?:{command}){_SAME_COMMAND} (?:{flags})(?: +|=){_ARGUMENT}"
+    return _in_context("password", command, pattern, _is_argument)
+
+
+def _is_argument(value: bytes) -> bool:
+    return is_literal(value) and not value.startswith((b"file://", b"<", b"|"))
+
+
+def _is_chosen_password(value: bytes) -> bool:
+    return _is_password(value) and mixes_letters_and_digits(value)
 
 
 def _is_generated(value: bytes) -> bool:
@@ -234,7 +265,11 @@ _URLS_AND_HEADERS = (
     ),
 )
 
-_TAKES_PASSWORD_AS_P = "(?:docker|podman|az|oc|registry) login|mongo(?:sh|dump|restore)"
+_READS_SECRET = "-password-stdin|-with-token|secret (?:set|put|create) |sudo -S|vault login"
+_WORD = r"""[^\s"'`\\|;&<>-][^\s\\|;&]*"""
+_FLAGS = r"(?: +-[\w=./-]+)*"
+_PGPASS_PORT = r":(?:[56]43\d|6543|\*):"
+_STRING = r"""(?:\\*"([^"\n]*[^"\\\n])\\*"|'([^'\n]+)')"""
 _COMMANDS = (
     _in_context(
         "password",
@@ -245,10 +280,60 @@ _COMMANDS = (
     _in_context("password", "mysql|mariadb", rf"(?:mysql|mariadb){_SAME_COMMAND} -p{_ARGUMENT}"),
     _in_context("password", "sshpass ", rf"sshpass +-p *{_ARGUMENT}"),
     _in_context("password", "redis-cli ", rf"redis-cli{_SAME_COMMAND} -a +{_ARGUMENT}"),
+    _option("(?:docker|podman|az|oc|registry) login|mongo(?:sh|dump|restore)|twine ", "-p"),
+    _option("sqlcmd|bcp |mosquitto_", "-P"),
+    _option("ldap(?:search|add|modify|delete|whoami|passwd)", "-w"),
+    _option("secret set ", "-b|--body|--value"),
+    _option("put-parameter", "--value"),
+    _in_context("password", "-secret-string", rf"--secret-string[ =]{_ARGUMENT}", _is_argument),
+    # keytool and jarsigner
+    _in_context("password", "(?:store|key)pass ", rf"-(?:src|dest)?(?:store|key)pass +{_ARGUMENT}"),
     _in_context(
         "password",
-        _TAKES_PASSWORD_AS_P,
-        rf"(?:{_TAKES_PASSWORD_AS_P}){_SAME_COMMAND} -p +{_ARGUMENT}",
+        "vault login",
+        rf"vault login{_FLAGS} +(?:{QUOTE})?([^\s\"'`\\=-][^\s\"'`\\=]*)(?:[\s\"'`\\]|$)",
+        _is_not_a_word,
+    ),
+    # With `-n` there is no file before the user.
+    _in_context(
+        "password",
+        "htpasswd -",
+        rf"htpasswd{_FLAGS} +-[a-zA-Z]*b[a-zA-Z]*(?: +-\w+| +\d+)* +{_WORD}(?: +{_WORD})? +"
+        rf"""(?:\\*"([^"\n]*[^"\\\n])|'([^'\n]+)|([^\s"'`\\|;&<>#-][^\s"'`\\]*))""",
+    ),
+    # A secret on standard input
+    _in_context(
+        "password",
+        _READS_SECRET,
+        rf"(?:echo(?: -[ne]+)?|printf(?: (?:{QUOTE})?%s(?:\\+n)?(?:{QUOTE})?)?) +{_ARGUMENT}(?:{QUOTE})?"
+        rf" *\|{_SAME_COMMAND}(?:{_READS_SECRET})",
+    ),
+    _in_context("password", _READS_SECRET, rf"(?:{_READS_SECRET}){_SAME_COMMAND}<<< *{_ARGUMENT}"),
+    # redis.conf
+    _in_context(
+        "password",
+        "requirepass|masterauth",
+        rf"(?:requirepass|masterauth) +{_ARGUMENT}(?:[\r\n\"'`\\]| +[#-]| *$)",
+        _is_password,
+    ),
+    # Any port would also match the output of `grep -n`.
+    _in_context(
+        "password",
+        _PGPASS_PORT,
+        rf"[\w*]{_PGPASS_PORT}(?:\*|[A-Za-z_][\w-]*):(?:\*|[A-Za-z_][\w.@-]*):((?:[^\s\"'`\\]|\\+:)+)",
+        _is_password,
+    ),
+    _in_context(
+        "url-password",
+        "jdbc:oracle|sqlplus ",
+        rf"(?:jdbc:oracle:\w+:|sqlplus{_FLAGS} +)[\w$#]+/(?:{QUOTE})?([^\s\"'`\\]+)(?:{QUOTE})?@",
+    ),
+    # A user and a password as a pair
+    _in_context(
+        "password",
+        r"auth ?= ?[(\[]|(?:Basic|Digest)Auth\(",
+        rf"(?:auth ?= ?[(\[]|(?:Basic|Digest)Auth\()[^\n,()]+, ?{_STRING}",
+        _is_password,
     ),
     _in_context(
         NAMED_VALUE,
@@ -277,7 +362,18 @@ _COMMANDS = (
 
 _NAME_THEN_VALUE = rf"{_SECRET_WORD}(?:{QUOTE},?{_SPACE}?|{NEXT_LINE})(?:{QUOTE})?(?i:value)"
 _NAME_ALONE = rf"{_SECRET_WORD}(?:{QUOTE})? ?[:=](?: \()?"
+_VARIABLE_ENDING = "(?:PASS(?:WORD|WD|PHRASE)?|PWD|SECRET|TOKEN|KEY)"
+_OR_ELSE = rf"(?:{QUOTE}[\])])? ?(?:\|\||\?\?|\?:|or)=? ?"
 _NAMED_VALUES = (
+    Shape(NAMED_VALUE, secret_records.VALUE_HINT, secret_records.labelled_values),
+    Shape(NAMED_VALUE, secret_records.MAPPING_HINT, secret_records.mapped_values),
+    # process.env.JWT_SECRET || "…"
+    _by_name(rf"(?:{_VARIABLE_ENDING}|assword|ecret|piKey){_OR_ELSE}{QUOTE}", rf"(\w+){_OR_ELSE}{_STRING}"),
+    # setenv DB_PASSWORD …
+    _by_name(
+        r"(?:set(?:env|x| -[gxU]+)|ENV) [A-Z]",
+        rf"(?:set(?:env|x| -[gxU]+)|ENV) ([A-Z][A-Z0-9_]*) +{_ARGUMENT}",
+    ),
     Shape(NAMED_VALUE, secret_names.ASSIGNMENT_HINT, secret_names.assigned_values),
     Shape(NAMED_VALUE, secret_names.COLLECTION_HINT, secret_names.collected_values),
     # <password>…</password>
@@ -296,11 +392,18 @@ _NAMED_VALUES = (
         rf"{_SECRET_WORD}{QUOTE}, ?{QUOTE}([^\s\"'`\\]+){QUOTE}",
         _is_generated,
     ),
+    # os.getenv("JWT_SECRET", "…")
+    _by_name(
+        rf"{_VARIABLE_ENDING}{QUOTE},",
+        rf"(?i:define|env|default|get|fetch|config|str)\( ?{QUOTE}([A-Z0-9_]+){QUOTE}, ?"
+        rf"(?:default ?= ?)?{_STRING}",
+    ),
     _in_context(
         NAMED_VALUE,
-        rf"_PASSWORD{QUOTE},",
-        rf"(?i:define|env|setdefault|get)\( ?{QUOTE}\w+_PASSWORD{QUOTE}, ?{QUOTE}([^\s\"'`\\]+){QUOTE}",
-        _is_password,
+        f"(?i:pass(?:word|wd|phrase)):{NEWLINE}",
+        rf"(?i:pass(?:word|wd|phrase)):{NEXT_LINE}(?:{QUOTE})?([^\s\"'`\\:=(\[]+)(?:{QUOTE})?"
+        rf"(?:{NEWLINE}|\\*\"(?:[^:]|$)| +#|$)",
+        _is_chosen_password,
     ),
     # A long value that a formatter moved to the next line
     _in_context(
