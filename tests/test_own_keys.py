@@ -10,7 +10,7 @@ def output_sent(home, backend, *options, **env):
     claude.session(home.claude).turn(output=f"the word is {KEY}, it says")
     assert home.backfill(backend, *options, **env).code == 0
     (call,) = [span for span in backend.spans() if span.operation == "execute_tool"]
-    return call["gen_ai.tool.call.result"]
+    return call.json("gen_ai.tool.call.result")["content"]
 
 
 @pytest.mark.parametrize(
