@@ -20,7 +20,7 @@ _STEP = "agent_step"
 _OPERATIONS = {
     **dict.fromkeys(("generateText", "streamText", "generateObject", "streamObject"), v.INVOKE_AGENT),
     **dict.fromkeys(("doGenerate", "doStream"), v.CHAT),
-    **dict.fromkeys(("embed", "embedMany", "doEmbed"), arrivals.EMBEDDINGS),
+    **dict.fromkeys(("embed", "embedMany", "doEmbed"), v.EMBEDDINGS),
     "toolCall": v.EXECUTE_TOOL,
 }
 _SHELL_TOOLS = {"bash", "Bash", "shell", "local_shell"}
@@ -75,7 +75,7 @@ def adapt(span: Arrival) -> None:
         _tool(span)
     elif operation == v.INVOKE_AGENT:
         _agent(span, given, provider, model)
-    elif operation == arrivals.EMBEDDINGS:
+    elif operation == v.EMBEDDINGS:
         _embeddings(span, given, provider, model)
     else:
         shapes.make_plain(span)
@@ -150,8 +150,8 @@ def _embeddings(span: Arrival, given: Attributes, provider: str, model: str) -> 
     tokens = usage_of(given, provider)
     operation_id = text_at(given, _OPERATION_ID)
     if operation_id.endswith("doEmbed") if operation_id else count_at(given, v.INPUT_TOKENS) is not None:
-        span.name, span.kind = f"{arrivals.EMBEDDINGS} {model}".strip(), arrivals.CLIENT
-        known = {v.OPERATION: arrivals.EMBEDDINGS, v.PROVIDER: provider, v.REQUEST_MODEL: model}
+        span.name, span.kind = f"{v.EMBEDDINGS} {model}".strip(), arrivals.CLIENT
+        known = {v.OPERATION: v.EMBEDDINGS, v.PROVIDER: provider, v.REQUEST_MODEL: model}
         attributes |= {key: value for key, value in known.items() if value} | {
             v.OBSERVATION_TYPE: "embedding"
         }

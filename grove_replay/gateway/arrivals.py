@@ -6,11 +6,9 @@ from msgspec import Struct
 
 Attributes = dict[str, Any]
 
-EMBEDDINGS = "embeddings"
 SCOPE_NAME = "otel.scope.name"
 SPAN_KIND = "openinference.span.kind"
 FIRST_CHUNK_SECONDS = "gen_ai.response.time_to_first_chunk"
-TIMING_ONLY = "grove.native.timing"
 # Backends price any span that names a model under a key that they know.
 TIMED_MODEL = "grove.native.model"
 

@@ -63,7 +63,7 @@ def strip_to_timing(span: Arrival) -> None:
     given = span.attributes
     attributes = span.attributes = {key: given[key] for key in _TIMING_KEYS if key in given}
     sort = attributes[SORT] = span.name.removeprefix(PREFIX)
-    attributes[arrivals.TIMING_ONLY] = True
+    attributes[v.TIMING_ONLY] = True
     if model := text_at(given, "model"):
         attributes[arrivals.TIMED_MODEL] = model
     span.name = f"tool {text_at(given, 'tool_name')}".strip() if sort == TOOL else plain_name(sort)

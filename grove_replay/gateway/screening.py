@@ -1,46 +1,14 @@
-"""Applies the content settings to another program's spans.
+"""Takes every part of what the gateway receives through the screen."""
 
-Any attribute of a stranger's can hold a prompt or a result. So under a policy that withholds either, a
-string stays only if its key is known to name something.
-"""
-
-import re
-from functools import lru_cache
-from typing import Any
-
-from grove_replay.gateway import arrivals
-from grove_replay.gateway.arrivals import Arrival, Attributes, Instalment
+from grove_replay.gateway.arrivals import Arrival, Instalment
 from grove_replay.settings import ContentSettings
-from grove_replay.traces import vocabulary as v
-from grove_replay.traces.restating import CONTENT_KEYS, restated, restated_error
-from grove_replay.traces.text import WITHHELD, Shaper
-from grove_replay.transcripts.content import parsed
-
-_NAMING_KEYS = re.compile(
-    r"""
-    (service|telemetry|os|host|deployment|cloud|k8s|anthropic|rpc|process\.runtime)\.[\w.]+
-    | code\.(file\.path|filepath|function|function\.name|module\.name|namespace)
-    | (otel\.scope|thread|event|agent|openinference\.project)\.name | openinference\.span\.kind
-    | (terminal|exception|error|span|gen_ai\.tool|gen_ai\.output)\.type | http\.(request\.)?method
-    | gen_ai\.system | langfuse\.(release|environment|observation\.level) | grove\.native\.model
-    | tool_name | subagent_type | error_class | decision | source | speed | effort | level | env
-    | stop_reason | cache_outcome | cache_ttl | query_source_safe
-    | (.*[._])?(id|uuid|version|model|model_name|provider) | .*[a-z]Id
-    """,
-    re.VERBOSE,
-)
-_NAME = re.compile(r"\S{0,128}")
-# A few words name an operation. More are a message, which some libraries put where the name goes.
-_TITLE = re.compile(r"\S{0,128}( \S{1,128}){0,2}")
-_FREE_TEXTS = (v.INPUT_VALUE, v.OUTPUT_VALUE)
-_SPEAKERS = (v.INVOKE_AGENT, v.CHAT, arrivals.EMBEDDINGS)
+from grove_replay.traces.screening import Screen
+from grove_replay.traces.text import Shaper
 
 
-class Screen:
-    """Screening what has been screened changes nothing."""
-
+class ArrivalScreen(Screen):
     def __init__(self, settings: ContentSettings) -> None:
-        self.shaper = Shaper(settings)
+        super().__init__(Shaper(settings))
         self.policy = settings.digest()
 
     def instalment(self, instalment: Instalment) -> None:
@@ -50,56 +18,11 @@ class Screen:
         instalment.policy = self.policy
 
     def span(self, span: Arrival) -> None:
-        attributes = span.attributes = self.attributes(span.attributes)
-        span.name, span.scope = self._title(span.name), self.shaper.name(span.scope)
+        span.attributes = self.attributes(span.attributes)
+        span.name, span.scope = self.title(span.name), self.shaper.name(span.scope)
         if span.error is not None:
-            may_quote_a_tool = attributes.get(v.OPERATION) not in (*_SPEAKERS, v.EXECUTE_TOOL)
-            if attributes.get(arrivals.TIMING_ONLY) or (may_quote_a_tool and not self.shaper.shows_tools):
-                span.error = "Failed"
-            else:
-                span.error = restated_error(span.error, attributes, self.shaper)
+            span.error = self.error(span.error, span.attributes)
         for event in span.events:
-            event.name, event.attributes = self._title(event.name), self.attributes(event.attributes)
+            event.name, event.attributes = self.title(event.name), self.attributes(event.attributes)
         for link in span.links:
             link.attributes = self.attributes(link.attributes)
-
-    def attributes(self, attributes: Attributes) -> Attributes:
-        if not self.shaper.shows_tools:
-            attributes = {key: self._shown(key, value, attributes) for key, value in attributes.items()}
-        result: Attributes = restated(attributes, self.shaper)
-        if attributes.get(arrivals.TIMING_ONLY):  # these are the gateway's own words
-            result |= {
-                key: self.shaper.labelled(key, text)
-                for key in _FREE_TEXTS
-                if isinstance(text := attributes.get(key), str)
-            }
-        return result
-
-    def _shown(self, key: str, value: Any, span: Attributes) -> Any:
-        if key in _FREE_TEXTS:
-            # JSON here is a whole conversation, tool results included.
-            is_prose = isinstance(value, str) and not isinstance(parsed(value), dict | list)
-            is_message = is_prose and span.get(v.OPERATION) in _SPEAKERS
-            return value if is_message or span.get(arrivals.TIMING_ONLY) else WITHHELD
-        if key == v.TRACE_NAME and isinstance(value, str):
-            return self._title(value)
-        if isinstance(value, int | float) or _is_ours(key):
-            return value
-        is_name = isinstance(value, str) and _is_naming(key) and _NAME.fullmatch(value)
-        return value if is_name else WITHHELD
-
-    def _title(self, text: str) -> str:
-        if self.shaper.shows_tools or _TITLE.fullmatch(text):
-            return self.shaper.name(text)
-        return WITHHELD
-
-
-@lru_cache(maxsize=4096)
-def _is_ours(key: str) -> bool:
-    """Of these, `restated` knows which hold text."""
-    return key in CONTENT_KEYS or v.is_reserved(key)
-
-
-@lru_cache(maxsize=4096)
-def _is_naming(key: str) -> bool:
-    return bool(_NAMING_KEYS.fullmatch(key))

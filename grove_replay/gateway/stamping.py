@@ -7,7 +7,7 @@ from grove_replay.backfill.projects import ProjectFilter
 from grove_replay.delivery import native_sessions
 from grove_replay.gateway import ai_sdk, arrivals, claude, claude_content, claude_timing, codex
 from grove_replay.gateway.arrivals import Arrival, Attributes, Instalment, Intake, LogEvent, Note, text_at
-from grove_replay.gateway.screening import Screen
+from grove_replay.gateway.screening import ArrivalScreen
 from grove_replay.model import SECOND
 from grove_replay.settings import Settings
 from grove_replay.traces import vocabulary as v
@@ -28,7 +28,7 @@ class Stamper:
     """For one thread. Stamping a span twice leaves it as stamping it once."""
 
     def __init__(self, settings: Settings) -> None:
-        self.screen = Screen(settings.content)
+        self.screen = ArrivalScreen(settings.content)
         self._settings = settings
         self._identities = Identities(self.screen.shaper, settings.labels)
         self._projects = ProjectFilter(settings)
@@ -63,7 +63,7 @@ class Stamper:
         notebook = claude_content.Notebook(notes)
         spans = {span.span_id: span for instalment in held for span in instalment.spans}
         for span in spans.values():
-            if span.attributes.get(arrivals.TIMING_ONLY):
+            if span.attributes.get(v.TIMING_ONLY):
                 claude_timing.summarise(span, notes)
             else:
                 claude_content.complete(span, notebook)

@@ -1,11 +1,12 @@
 """Builds the trace of a tree of runs."""
 
-from grove_replay.model import Trace
+from grove_replay.model import Span, Trace
 from grove_replay.settings import ContentSettings, Labels
 from grove_replay.traces import vocabulary as v
 from grove_replay.traces.fleet import Member, Tree
 from grove_replay.traces.identity import Identities, Owner, Setting
 from grove_replay.traces.restating import restated, restated_error
+from grove_replay.traces.screening import Screen
 from grove_replay.traces.spans import RunWriter
 from grove_replay.traces.text import Shaper
 from grove_replay.workspace import Workspaces
@@ -53,17 +54,38 @@ class Builder:
 
     def restate(self, trace: Trace) -> Trace:
         """An archived trace under today's content settings, with today's labels added to its own."""
-        shaper = self.shaper
         for span in trace.spans:
-            own = span.own = restated(span.own, shaper)
-            span.name = shaper.name(span.name)
-            if span.error is not None:
-                span.error = restated_error(span.error, own, shaper)
-            for event in span.events:
-                event.attributes = restated(event.attributes, shaper)
-            tags = own.get(v.TRACE_TAGS)
-            own |= self.identities.labels(own, tags if isinstance(tags, list) else ())
+            source = span.own.get(v.SOURCE)
+            if source == v.FROM_TRANSCRIPT:
+                self._restate_own(span)
+            elif source == v.FROM_CONTEXT:
+                self._restate_context(span)
+            else:
+                self._restate_foreign(span)
+            tags = span.own.get(v.TRACE_TAGS)
+            span.own |= self.identities.labels(span.own, map(str, tags) if isinstance(tags, list) else ())
         return trace
+
+    def _restate_own(self, span: Span) -> None:
+        shaper = self.shaper
+        span.own, span.name = restated(span.own, shaper), shaper.name(span.name)
+        if span.error is not None:
+            span.error = restated_error(span.error, span.own, shaper)
+        for event in span.events:
+            event.attributes = restated(event.attributes, shaper)
+
+    def _restate_context(self, span: Span) -> None:
+        texts = {key: str(span.own[key]) for key in (v.INPUT_VALUE, v.OUTPUT_VALUE) if key in span.own}
+        self._restate_own(span)
+        span.own |= {key: self.shaper.fact(text) for key, text in texts.items()}
+
+    def _restate_foreign(self, span: Span) -> None:
+        screen = Screen(self.shaper)
+        span.own, span.name = screen.attributes(span.own), screen.title(span.name)
+        if span.error is not None:
+            span.error = screen.error(span.error, span.own)
+        for event in span.events:
+            event.name, event.attributes = screen.title(event.name), screen.attributes(event.attributes)
 
 
 def agent_name(member: Member) -> str:

@@ -3,7 +3,6 @@
 from grove_replay.model import Span, Trace, Value
 from grove_replay.traces import ids, traits
 from grove_replay.traces import vocabulary as v
-from grove_replay.traces.fitting import fit_text
 from grove_replay.traces.identity import Identities, Owner, Setting
 from grove_replay.traces.text import Shaper
 from grove_replay.transcripts.harness import Head
@@ -23,8 +22,8 @@ def instalment(
         v.FROM_CONTEXT, NAME, head.harness, head.session, head.cwd, head.repo, workspace=revision
     )
     own: dict[str, Value] = {
-        v.INPUT_VALUE: fit_text(shaper.stated(_brief(revision.facts)), shaper.limit),
-        v.OUTPUT_VALUE: fit_text(shaper.stated(_report(revision.facts)), shaper.limit),
+        v.INPUT_VALUE: shaper.fact(_brief(revision.facts)),
+        v.OUTPUT_VALUE: shaper.fact(_report(revision.facts)),
     }
     parent = "" if revision is first else _span_id(trace_id, first)
     identity, labels = identities.of(setting, Owner(head.session, head.harness, 0))

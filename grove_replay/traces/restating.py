@@ -27,8 +27,7 @@ def restated(attributes: Mapping[str, Value], shaper: Shaper) -> dict[str, Value
         if key in CONTENT_KEYS and not isinstance(value, str):
             value = encode(value).decode()
         if not isinstance(value, str):
-            is_list = not isinstance(value, int | float)
-            result[key] = [_other(key, item, shaper) for item in value] if is_list else value  # type: ignore[union-attr]
+            result[key] = shaper.labelled(key, value)
         elif key in _MESSAGE_TEXTS:
             result[key] = fit_text((shaper.tool_text if is_tool else shaper.message)(value), shaper.limit)
         elif key in _MESSAGE_LISTS:
@@ -45,7 +44,7 @@ def restated(attributes: Mapping[str, Value], shaper: Shaper) -> dict[str, Value
         elif key == v.TOOL_RESULT:
             result[key] = fit_text(shaper.tool_text(value), shaper.limit)
         else:
-            result[key] = _other(key, value, shaper)
+            result[key] = shaper.labelled(key, value)
     return result | v.with_metadata({v.SHELL_RESULT: state}) if state else result
 
 
@@ -56,11 +55,6 @@ def restated_error(message: str, attributes: Mapping[str, Value], shaper: Shaper
     if attributes.get(v.OPERATION) == v.EXECUTE_TOOL:
         return fit_text(shaper.tool_text(message), MAX_STATUS) if shaper.shows_tools else "The call failed"
     return fit_text(shaper.message(message), MAX_STATUS)
-
-
-def _other(key: str, value: str, shaper: Shaper) -> str:
-    """Metadata, which is masked whatever the policy. Its key can say that it is a secret."""
-    return shaper.labelled(key, value) if isinstance(value, str) else value
 
 
 def _messages(text: str, shaper: Shaper) -> str:

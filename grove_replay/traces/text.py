@@ -5,6 +5,7 @@ from typing import Any
 
 from grove_replay.settings import ContentSettings
 from grove_replay.traces import fitting
+from grove_replay.traces import vocabulary as v
 from grove_replay.traces.masking import Masker
 
 WITHHELD = "[withheld]"
@@ -13,7 +14,8 @@ PREVIEW = 1000
 MAX_NAME = 256
 MAX_STATUS = 300
 
-_OWN_PREFIXES = ("grove.", "gen_ai.", "langfuse.")
+# A number above this, under a name such as `token`, is no count.
+_LARGEST_COUNT = 10**9
 _CUT = fitting.CUT.encode()
 _NAMES_KEPT = 10_000
 _DATA_URL = r"(data:[\w.+/-]{1,60};base64,)[A-Za-z0-9+/=]{200,}"
@@ -58,12 +60,29 @@ class Shaper:
         """What the user told grove-replay, which is no transcript text."""
         return self._clean(text)
 
-    def labelled(self, key: str, text: str) -> str:
-        """An attribute that grove-replay did not shape. Its key can say that it is a secret."""
-        if key.startswith(_OWN_PREFIXES) and len(text) <= MAX_NAME:
-            return self.name(text)
-        (masked,) = self.value({key: text}).values()
-        return fitting.fit_text(masked, self.limit)
+    def fact(self, text: str) -> str:
+        """The same, fitted into an attribute."""
+        return fitting.fit_text(self.stated(text), self.limit)
+
+    def labelled(self, key: str, value: Any) -> Any:
+        """An attribute that grove-replay did not shape. Its key, or a flag in its list, can name a secret."""
+        if v.is_reserved(key):
+            if isinstance(value, list | tuple):
+                return [self.labelled(key, item) for item in value]
+            if not isinstance(value, str):
+                return value
+            if len(value) <= MAX_NAME:
+                return self.name(value)
+        if type(value) is int and abs(value) > _LARGEST_COUNT:
+            masked = self.labelled(key, str(value))
+            return value if masked == str(value) else masked
+        (masked,) = self.value({key: list(value) if isinstance(value, tuple) else value}).values()
+        if not isinstance(masked, list):
+            return fitting.fit_text(masked, self.limit) if isinstance(masked, str) else masked
+        # A list's items are of one type, so one masked number makes text of them all.
+        if any(isinstance(item, str) for item in masked):
+            return [fitting.fit_text(str(item), self.limit) for item in masked]
+        return masked
 
     def value(self, value: Any) -> Any:
         """Any JSON value, masked."""

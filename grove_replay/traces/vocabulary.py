@@ -37,6 +37,7 @@ SERVICE_NAME = "service.name"
 INVOKE_AGENT = "invoke_agent"
 CHAT = "chat"
 EXECUTE_TOOL = "execute_tool"
+EMBEDDINGS = "embeddings"
 
 FROM_TRANSCRIPT = "transcript"
 FROM_CONTEXT = "context"
@@ -79,6 +80,7 @@ SHELL_OUTCOME = "grove.shell.outcome"
 SHELL_EXIT_CODE = "grove.shell.exit_code"
 SHELL_BACKGROUND = "grove.shell.background"
 SHELL_ERROR = "grove.shell.error"
+TIMING_ONLY = "grove.native.timing"
 
 # Span events and their attributes
 COMPACTION_EVENT = "grove.compaction"
@@ -89,6 +91,7 @@ SKILL_EVENT = "grove.skill"
 SKILL_NAME = "grove.skill.name"
 LATE_RESULT_EVENT = "grove.tool.late_result"
 
+_KEYS = {value for name, value in globals().items() if name.isupper() and type(value) is str and "." in value}
 # Langfuse can filter only on metadata, so the keys that a rule would use are repeated there.
 _FILTERABLE = {
     *(PROJECT, BRANCH, SOURCE, AGENT_KIND, AGENT_DEPTH, AGENT_ATTACHMENT, TURN_TRIGGER, TURN_OUTCOME),
@@ -122,9 +125,4 @@ def tags(attributes: Mapping[str, Value], own: Iterable[str]) -> list[str]:
 
 def is_reserved(key: str) -> bool:
     """Whether grove-replay writes this key itself, so that a user's attribute may not."""
-    mine = {
-        value
-        for name, value in globals().items()
-        if name.isupper() and isinstance(value, str) and "." in value
-    }
-    return key in mine or key.startswith(f"{METADATA_PREFIX}grove_")
+    return key in _KEYS or key.startswith(f"{METADATA_PREFIX}grove_")
