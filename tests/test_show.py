@@ -2,7 +2,7 @@ import os
 import shutil
 
 import pytest
-from support import foreign
+from support import codex, foreign
 from support.claude import LONG_AGO, session
 from support.gateway import serving
 from support.home import DAY
@@ -196,7 +196,7 @@ def test_the_gateways_timings_are_shown_beside_the_turns_and_not_counted(home):
     chat.path = chat.path.with_stem(listed["id"])
     chat.turn()
     out = home.call("show", listed["id"]).out
-    assert out.count("native (not counted)") == listed["total"]["turns"] == 4
+    assert out.count("native (not counted)") == 4
     assert "In the session: 1 turn · 1 tool call · 2.1k tokens in" in out
 
 
@@ -245,7 +245,8 @@ def test_a_damaged_store_stops_nothing(home):
 )
 def test_wrong_usage(home, args, message):
     for name, trace in (("app-1", "1" * 32), ("app-12", "2" * 32)):
-        foreign.store(home.archive / f"otlp-{name}.jsonl", [foreign.span(1, session=name, trace=trace)])
+        span = foreign.span(1, session=name, trace=trace, **{"gen_ai.operation.name": "invoke_agent"})
+        foreign.store(home.archive / f"otlp-{name}.jsonl", [span])
     result = home.call("show", *args)
     assert result.code == 2 and message in result.err
 
@@ -253,3 +254,59 @@ def test_wrong_usage(home, args, message):
 def test_with_no_session_it_says_where_it_looked(home):
     result = home.call("show")
     assert (result.code, result.out) == (0, "") and str(home.archive) in result.err
+
+
+@pytest.mark.parametrize("width", [50, 80])
+def test_the_list_and_the_last_line_fit_the_screen(home, width):
+    chat = session(home.claude, cwd="/work/" + "long-name-" * 5)
+    chat.turn("Why " * 40)
+    for args in ([], [chat.id]):
+        out = home.call("show", *args, COLUMNS=width).out
+        assert ("In the session" if args else "Why") in out
+        assert max(map(len, out.splitlines())) <= width
+
+
+def test_filters_choose_sessions_and_turns(home):
+    chat = session(home.claude)
+    chat.turn("First")
+    chat.clock.now += 2 * DAY
+    chat.turn("Second")
+    session(home.claude, 1, start=LONG_AGO + 2 * DAY, cwd="/work/mill").turn()
+    filters = ["--since", "2026-03-03", "--project", "bakery", "--json"]
+    (listed,) = home.call("show", *filters).json["sessions"]
+    assert (listed["id"], listed["first_prompt"], listed["total"]["turns"]) == (chat.id, "First", 1)
+    (shown,) = home.call("show", chat.id, *filters).json["sessions"]
+    assert [turn["number"] for turn in shown["turns"]] == [2]
+
+
+def test_a_session_with_only_an_agent_has_its_prompt(home):
+    agent = session(home.claude).agent(agentType="Sweeper")
+    agent.turn("Sweep the floor")
+    assert "Sweep the floor" in home.call("show").out
+
+
+@pytest.mark.parametrize(
+    ("code", "label"),
+    [
+        ('const r = await tools.exec_command({"cmd":"echo \\"hi\\"","workdir":"/w"});', 'echo "hi"'),
+        (
+            "await tools.exec_command({\n  workdir: '/w',\n  cmd: `ls`}); tools.write_stdin({})",
+            "ls · write_stdin",
+        ),
+        ("text(1 + 1)", "text(1 + 1)"),
+    ],
+)
+def test_a_code_cell_shows_its_commands(home, code, label):
+    chat = codex.session(home.codex)
+    chat.start("Look around")
+    chat.item("custom_tool_call", name="exec", call_id="c", input=code)
+    chat.charge()
+    chat.output("c", "ok", type="custom_tool_call_output")
+    chat.finish("Done.")
+    assert f"└ exec {label}  " in home.call("show", chat.path).out
+
+
+def test_a_message_has_one_heading(home):
+    chat = session(home.claude)
+    chat.turn()
+    assert "│ User:\n" in home.call("show", chat.id, "--full").out

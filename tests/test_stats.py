@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import shutil
 from datetime import UTC, datetime
 
@@ -285,3 +286,44 @@ def test_a_bad_line_is_named_and_costs_nothing_else(home):
 def test_wrong_usage_exits_2_with_json(home, args):
     result = home.run("stats", "--json", *args)
     assert result.code == 2 and result.json["errors"] and result.err
+
+
+@pytest.mark.parametrize("width", [60, 80])
+@pytest.mark.parametrize("by", GROUPINGS)
+def test_the_table_fits_the_screen(home, by, width):
+    chat = busy_session(home.claude, cwd="/work/" + "long-name-" * 5)
+    chat.user("Again.")
+    say_as(chat, "a-model-with-no-price-and-a-very-long-name-20260101")
+    out = home.call("stats", "--by", by, COLUMNS=width).out
+    assert max(map(len, out.splitlines())) <= width
+    assert ("Calls" if by == "tool" else "Cost") in out.splitlines()[0]
+    assert stats(home, "--by", by, COLUMNS=width) == stats(home, "--by", by)
+
+
+@pytest.mark.parametrize("project", ["mill", "/clients", "/clients/mill/"])
+def test_a_project_is_a_name_or_a_directory(home, project):
+    home.configure('exclude = ["/clients"]')
+    session(home.claude).turn(), session(home.claude, 1, cwd="/clients/mill").turn()
+    assert column(stats(home, "--by", "project", "--project", project), "turns") == {"mill": 1}
+
+
+@pytest.mark.parametrize("command", ["show", "view", "stats"])
+@pytest.mark.parametrize(
+    ("option", "hint"),
+    [
+        ("--since 7d", "The latest turn ended 2026-03-02 09:00."),
+        ("--until 2020-01-01", "The first turn began 2026-03-02 09:00."),
+        ("--project bakry", "Known projects: bakery."),
+        ("--since 7d --project bakery", "The latest turn ended 2026-03-02 09:00."),
+    ],
+)
+def test_a_filter_that_leaves_nothing_is_named(home, command, option, hint):
+    chat = session(home.claude)
+    chat.turn()
+    os.utime(chat.path, (LONG_AGO + 60, LONG_AGO + 60))
+    err = home.call(command, *option.split(), now=LONG_AGO + 30 * DAY).err
+    assert f"No turns match {option}.\n{hint}" in err
+
+
+def test_empty_folders_are_named_despite_a_filter(home):
+    assert "No turns found. Looked in" in home.call("stats", "--since", "7d").err

@@ -300,7 +300,8 @@ def test_the_page_is_private_and_opens_unless_it_has_a_name(home, tmp_path, args
     [
         (["-o", "TRANSCRIPT"], 2, "no place for a page"),
         (["-o", "missing/page.html"], 1, "cannot be written"),
-        (["-o", "page.html", "--since", "1h"], 1, "No turns found"),
+        (["-o", "page.html", "--since", "1h"], 1, "No turns match --since 1h"),
+        (["--out", "TRANSCRIPT"], 2, "no place for a page"),
     ],
 )
 def test_a_refusal_changes_no_file(home, args, code, message):

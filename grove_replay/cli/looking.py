@@ -11,12 +11,11 @@ from msgspec.structs import asdict
 
 from grove_replay.cli.outcome import INTERRUPTED, NOT_DELIVERED, Outcome, abridged, print_json, warn
 from grove_replay.cli.progress import progress_bar
-from grove_replay.errors import UsageError
-from grove_replay.model import FOREVER, Problem
-from grove_replay.settings.times import parse_time
+from grove_replay.cli.wrapping import wrapped
+from grove_replay.model import Problem
 
 if TYPE_CHECKING:
-    from grove_replay.views.ledger import Period
+    from grove_replay.views.choice import Choice
     from grove_replay.views.library import Found
     from grove_replay.views.turns import Turn
 
@@ -24,7 +23,7 @@ Until = Annotated[
     str | None, typer.Option(metavar="WHEN", help="Only turns that start before this. A date is included.")
 ]
 Projects = Annotated[
-    list[str] | None, typer.Option("--project", metavar="NAME", help="Only this project. Repeatable.")
+    list[str] | None, typer.Option("--project", metavar="NAME_OR_DIR", help="Only this project. Repeatable.")
 ]
 
 
@@ -35,33 +34,37 @@ class Look:
         self.now = time.time_ns()
         self.result = result
         self.problems: list[Problem] = []
+        self.seen: list[Turn] = []  # the turns that were read, chosen or not
 
-    def period(self, since: str | None, until: str | None) -> "Period":
-        from grove_replay.views.ledger import Period
-
-        start = 0 if since is None else parse_time(since, "--since", self.now)
-        end = FOREVER if until is None else parse_time(until, "--until", self.now)
-        if start > end:
-            raise UsageError("--since is later than --until.")
-        return Period(start, end)
-
-    def tally(self, found: "Found", period: "Period", projects: list[str] | None) -> "list[Turn]":
+    def tally(self, found: "Found", choice: "Choice") -> "list[Turn]":
         """The chosen turns, to be counted."""
-        from grove_replay.views.ledger import Ledger
+        from grove_replay.views.ledger import Ledger, by_session, opener
 
         self.problems += found.problems
         ledger = Ledger(self.now, self.problems)
         with progress_bar("Reading", enabled=sys.stderr.isatty()) as advance:
-            ledger.tally(list(filter(period.may_touch, found.families)), advance)
-        return [
-            turn
-            for turn in ledger.turns()
-            if found.holds(turn) and period.overlaps(turn) and (not projects or turn.project in projects)
-        ]
+            ledger.tally(list(filter(choice.period.may_touch, found.families)), advance)
+        self.seen = list(filter(found.holds, ledger.turns()))
+        # The ledger keeps only a session's first prompt, whose turn may not be among those chosen.
+        for turns in by_session(self.seen):
+            first, kept = opener(turns), list(filter(choice.takes, turns))
+            if kept and not choice.takes(first):
+                heir = opener(kept)
+                heir.prompt, heir.by_person = first.prompt, first.by_person
+        return list(filter(choice.takes, self.seen))
 
+    def why_none(self, found: "Found", choice: "Choice") -> str:
+        """Blames the folders only if they hold no turn at all."""
+        from grove_replay.views.ledger import Ledger
+        from grove_replay.views.recent import latest_sessions
 
-def nothing_in(found: "Found") -> str:
-    return f"No turns found. Looked in: {', '.join(found.looked_in)}"
+        older = [family for family in found.families if not choice.period.may_touch(family)]
+        ledger = Ledger(self.now, [])
+        with progress_bar("Reading", enabled=sys.stderr.isatty()) as advance:
+            latest_sessions(older, 1 if choice.is_only_since else len(older), ledger, advance)
+        if choice.narrows and (turns := [*self.seen, *filter(found.holds, ledger.turns())]):
+            return wrapped(choice.why_none(turns))
+        return wrapped(f"No turns found. Looked in: {', '.join(found.looked_in)}")
 
 
 @contextmanager

@@ -1,21 +1,22 @@
 """`show`."""
 
 import os
-import shutil
 import sys
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from grove_replay.cli import options as o
-from grove_replay.cli.looking import Look, looking, nothing_in
+from grove_replay.cli.looking import Look, Projects, Until, looking
 from grove_replay.cli.outcome import say, warn
 from grove_replay.cli.progress import progress_bar
+from grove_replay.cli.wrapping import screen_width, wrapped
 from grove_replay.errors import UsageError
 from grove_replay.settings import Options
 
 if TYPE_CHECKING:
     from grove_replay.traces.builder import Builder
+    from grove_replay.views.choice import Choice
     from grove_replay.views.library import Found
 
 
@@ -37,6 +38,9 @@ def show(
     ] = None,
     errors: Annotated[bool, typer.Option("--errors", help="Only what failed, and the way to it.")] = False,
     full: Annotated[bool, typer.Option("--full", help="Also print messages, arguments and results.")] = False,
+    since: o.Since = None,
+    until: Until = None,
+    projects: Projects = None,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many sessions to list.")] = 20,
     content: o.ContentPolicy = None,
     max_text: o.MaxText = None,
@@ -45,42 +49,51 @@ def show(
 ) -> None:
     """Show a session as a tree, or list the latest sessions.
 
-    Example: `grove-replay show 3f2a --turn -1 --full`
+    Example: `grove-replay show 5f0c --turn -1 --full`
     """
     options, narrowing = Options.among(locals()), Narrowing(turn, depth, errors, full)
+    from grove_replay.views.choice import Choice
     from grove_replay.views.library import Library
 
     with looking(as_json, sessions=[]) as look:
         library = Library(options)
+        choice = Choice(library.settings, look.now, since, until, projects)
         found = library.named(session)
         look.problems += found.problems
         if session is not None and (
             len(found.names()) == 1 or not os.path.isdir(os.path.expanduser(session))
         ):
-            _tree(look, found, library.builder(), narrowing, as_json)
+            _tree(look, found, choice, library.builder(), narrowing, as_json)
         elif narrowing != Narrowing():
             raise UsageError("--turn, --depth, --errors and --full are for one session. Name one.")
         else:
-            _list(look, found, library.builder(), limit, as_json)
+            _list(look, found, choice, library.builder(), limit, as_json)
         if not look.result["sessions"]:
-            warn(nothing_in(found))
+            warn(look.why_none(found, choice))
 
 
-def _list(look: Look, found: "Found", builder: "Builder", limit: int, as_json: bool) -> None:
+def _list(
+    look: Look, found: "Found", choice: "Choice", builder: "Builder", limit: int, as_json: bool
+) -> None:
     from grove_replay.views import sessions
-    from grove_replay.views.ledger import Ledger
+    from grove_replay.views.ledger import Ledger, by_session
     from grove_replay.views.recent import latest_sessions
 
-    with progress_bar("Reading", enabled=sys.stderr.isatty()) as advance:
-        latest = latest_sessions(found.families, limit, Ledger(look.now, look.problems), advance)
+    if choice.narrows:
+        latest = by_session(look.tally(found, choice))[:limit]
+    else:
+        with progress_bar("Reading", enabled=sys.stderr.isatty()) as advance:
+            latest = latest_sessions(found.families, limit, Ledger(look.now, look.problems), advance)
     summaries = [sessions.summary_of(turns, builder.shaper) for turns in latest]
     look.result["sessions"] = list(map(sessions.session_json, summaries))
     if summaries and not as_json:
-        heading, *lines = sessions.listing(summaries, shutil.get_terminal_size((120, 0)).columns)
+        heading, *lines = sessions.listing(summaries, screen_width() or 120)
         typer.echo("\n".join([typer.style(heading, bold=True), *lines]))
 
 
-def _tree(look: Look, found: "Found", builder: "Builder", narrowing: Narrowing, as_json: bool) -> None:
+def _tree(
+    look: Look, found: "Found", choice: "Choice", builder: "Builder", narrowing: Narrowing, as_json: bool
+) -> None:
     from rich.console import Console
 
     from grove_replay.views import prices, sessions
@@ -91,7 +104,8 @@ def _tree(look: Look, found: "Found", builder: "Builder", narrowing: Narrowing, 
 
     ledger = Ledger(look.now, look.problems)
     ledger.read(found.families)
-    if not (turns := list(filter(found.holds, ledger.turns()))):
+    turns = look.seen = list(filter(found.holds, ledger.turns()))
+    if not any(map(choice.takes, turns)):
         return
     summary, chosen = sessions.summary_of(turns, builder.shaper), sessions.numbered(turns)
     if (wanted := narrowing.turn) is not None:
@@ -99,6 +113,9 @@ def _tree(look: Look, found: "Found", builder: "Builder", narrowing: Narrowing, 
         chosen = [pair for pair in chosen if pair[0] == (wanted if wanted >= 0 else count + 1 + wanted)]
         if not chosen:
             raise UsageError(f"There is no turn {wanted}: the session has {counted(count, 'turn')}.")
+        if not choice.takes(chosen[0][1]):
+            raise UsageError(f"Turn {wanted} is not among those that --since, --until and --project choose.")
+    chosen = [pair for pair in chosen if choice.takes(pair[1])]
     printer, listed = TreePrinter(Console(), costs=True, full=narrowing.full), []
     for number, turn in chosen:
         trace = turn.trace(builder)
@@ -110,4 +127,5 @@ def _tree(look: Look, found: "Found", builder: "Builder", narrowing: Narrowing, 
                 printer.print_rows(trace, rows, number)
     look.result["sessions"] = [sessions.session_json(summary) | {"turns": listed}]
     if not as_json:
-        say(f"{'' if listed else 'Nothing failed. '}In the session: {sessions.in_a_line(summary.total)}")
+        lead = "" if listed else "Nothing failed. "
+        say(wrapped(f"{lead}In the session: {sessions.in_a_line(summary.total)}"))

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from grove_replay.cli import options as o
-from grove_replay.cli.looking import Projects, Until, looking, nothing_in
+from grove_replay.cli.looking import Projects, Until, looking
 from grove_replay.cli.outcome import say, warn
+from grove_replay.cli.wrapping import screen_width, wrapped
 from grove_replay.errors import UsageError
 from grove_replay.settings import Options
 
@@ -44,23 +45,25 @@ def stats(
     """
     from grove_replay.traces.text import Shaper
     from grove_replay.views import figures, tables
+    from grove_replay.views.choice import Choice
     from grove_replay.views.library import Library
 
     with looking(as_json, by=by.value, rows=[], total=None) as look:
         if as_json and as_csv:
             raise UsageError("Choose one of --json and --csv.")
-        period, library = look.period(since, until), Library(Options())
+        library = Library(Options())
+        choice = Choice(library.settings, look.now, since, until, projects)
         found = library.under(paths or [])
-        turns = look.tally(found, period, projects)
+        turns = look.tally(found, choice)
         name = Shaper(library.settings.content).name
         rows, total = figures.grouped(turns, by.value, name), figures.total(turns, name)
         look.result |= {"rows": rows, "total": total}
         if as_csv:
             typer.echo(tables.as_csv(rows, total, by.value), nl=False)
         elif turns and not as_json:
-            heading, *body, last = tables.table(rows, total, by.value)
+            (heading, *body, last), hidden = tables.table(rows, total, by.value, screen_width())
             typer.echo("\n".join([typer.style(heading, bold=True), *body, typer.style(last, bold=True)]))
-            if notes := tables.footnotes(total):
-                say("\n".join(["", *notes]))
+            if notes := tables.footnotes(total, hidden):
+                say(wrapped("\n".join(["", *notes])))
         if not turns:
-            warn(nothing_in(found))
+            warn(look.why_none(found, choice))

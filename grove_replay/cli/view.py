@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from grove_replay.cli import options as o
-from grove_replay.cli.looking import Projects, Until, looking, nothing_in
+from grove_replay.cli.looking import Projects, Until, looking
 from grove_replay.cli.outcome import say, warn
+from grove_replay.cli.wrapping import wrapped
 from grove_replay.errors import GroveError, UsageError
 from grove_replay.settings import Options
 from grove_replay.views.words import counted
@@ -27,7 +28,12 @@ def view(
     output: Annotated[
         Path | None,
         typer.Option(
-            "--output", "-o", metavar="FILE", dir_okay=False, help="Write the page here, and do not open it."
+            "--output",
+            "--out",
+            "-o",
+            metavar="FILE",
+            dir_okay=False,
+            help="Write the page here, and do not open it.",
         ),
     ] = None,
     max_spans: Annotated[
@@ -45,21 +51,26 @@ def view(
     options = Options.among(locals())
     import webbrowser
 
+    from grove_replay.views.choice import Choice
     from grove_replay.views.library import Library
     from grove_replay.views.page.writing import Page
 
     with looking() as look:
         path = output and _replaceable(output)
-        period, library = look.period(since, until), Library(options)
+        library = Library(options)
+        choice = Choice(library.settings, look.now, since, until, projects)
         found = library.named(session)
-        if not (turns := look.tally(found, period, projects)):
-            raise GroveError(nothing_in(found))
+        if not (turns := look.tally(found, choice)):
+            raise GroveError(look.why_none(found, choice))
         page = Page(turns, found.families, library.builder(), look.now, max_spans)
         path = path or Path(tempfile.mkdtemp(prefix="grove-replay-"), "sessions.html")
         page.write(path)
         say(f"Wrote {counted(len(page.sessions), 'session')} to {path}")
         if page.with_spans < len(page.sessions):
-            say(f"Spans are there for the latest {page.with_spans:,}. Name a session, or raise --max-spans.")
+            note = (
+                f"Spans are there for the latest {page.with_spans:,}. Name a session, or raise --max-spans."
+            )
+            say(wrapped(note))
         if not output and not webbrowser.open(path.as_uri()):
             warn("No browser could be started. Open the file yourself.")
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from grove_replay.model import Span, SpanEvent, Value
 from grove_replay.traces import vocabulary as v
+from grove_replay.transcripts.codex.tools import CELL_TOOL
 from grove_replay.transcripts.content import parsed
 from grove_replay.views.outline import Node
 from grove_replay.views.passages import parts_of
@@ -30,6 +31,11 @@ _TELLING = (
     "message",
 )
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
+# A Codex code-mode cell is JavaScript: a tool's name, and the command if its arguments have one as a literal.
+_CELL_CALL = re.compile(
+    r"""\btools\.(\w+)\((?:\s*\{[^{}]{0,400}?\b(?:cmd|command)["']?\s*:\s*(["'`])((?:\\.|(?!\2)[^\\])*))?""",
+    re.DOTALL,
+)
 _ATTACHMENTS = {"turn_window": "by turn window", "none": "outside any turn"}
 _EVENTS = {v.COMPACTION_EVENT: "compacted", v.SKILL_EVENT: "skill", v.LATE_RESULT_EVENT: "late result"}
 
@@ -105,7 +111,13 @@ def _gist(facts: Mapping[str, Value]) -> str:
         (*map(arguments.get, _TELLING), *arguments.values()) if isinstance(arguments, dict) else [arguments]
     )
     text = next((value for value in values if value and isinstance(value, str)), "")
+    if facts.get(v.TOOL_NAME) == CELL_TOOL and (calls := _CELL_CALL.findall(text)):
+        return " · ".join(_unescaped(command) or tool for tool, _, command in calls)
     paths = _PATCHED_FILE.findall(text) if text.startswith("*** Begin Patch") else []
     # The end of a path says the most, and is what a narrow line would lose.
     inside = f"{facts[v.WORKTREE]}/" if v.WORKTREE in facts else ""
     return " ".join(path.removeprefix(inside) for path in paths or [text])
+
+
+def _unescaped(literal: str) -> str:
+    return re.sub(r"\\(.)", lambda escape: " " if escape[1] in "nrt" else escape[1], literal)

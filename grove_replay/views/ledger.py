@@ -104,9 +104,14 @@ def by_session(turns: list[Turn]) -> list[list[Turn]]:
     return sorted(sessions.values(), key=lambda own: -max(turn.end for turn in own))
 
 
+def opener(turns: list[Turn]) -> Turn:
+    """The turn with a session's first prompt: a person's, if any person asked."""
+    return min(turns, key=lambda turn: (not turn.counts, not turn.prompt.strip(), not turn.by_person))
+
+
 def _read(now: int, with_text: bool, families: list[Family]) -> _Batch:
     batch, builder = _Batch(), _Verbatim(ContentSettings(redact=False), Labels())
-    prompted: set[str] = set()
+    prompted: set[tuple[str, bool]] = set()
     for family in families:
         source = Source(family, builder, NothingSent(), now)
         names = {session.id: name_of(session) for session in family.sessions}
@@ -122,13 +127,13 @@ def _read(now: int, with_text: bool, families: list[Family]) -> _Batch:
                     trace.session = names.get(trace.session, trace.session)
                     batch.pieces.append((family.key, trace if with_text else _without_text(trace)))
                 continue
-            turn.families = (family.key,)
+            turn.families, turn.visited = (family.key,), candidate.directories()
             if not with_text:
                 turn.source = None
-                if turn.session in prompted and not turn.is_archived:
+                if (turn.session, turn.by_person) in prompted and not turn.is_archived:
                     turn.prompt = ""
                 elif turn.prompt:
-                    prompted.add(turn.session)
+                    prompted.add((turn.session, turn.by_person))
             batch.turns.append(turn)
         batch.problems += source.problems
     return batch

@@ -48,9 +48,9 @@ class Found(Struct):
 
 
 class Library:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, config: Config | None = None) -> None:
         path = config_path(os.environ)
-        config = load(path, required="GROVE_REPLAY_CONFIG" in os.environ)
+        config = config or load(path, required="GROVE_REPLAY_CONFIG" in os.environ)
         self.settings = _resolve(options, config)
         folders = [*(self.settings.folders or discovery.default_folders(os.environ)), default_archive()]
         if config.out:

@@ -82,18 +82,20 @@ def _messages(facts: Mapping[str, Value]) -> Iterator[Passage]:
     """What a model wrote comes first, since that is what its span is about."""
     from_transcript = facts.get(v.SOURCE) == v.FROM_TRANSCRIPT
     for key in (v.OUTPUT_MESSAGES, v.INPUT_MESSAGES, v.SYSTEM_INSTRUCTIONS):
-        lead = "" if key == v.OUTPUT_MESSAGES else "Input: "
+        earlier = key != v.OUTPUT_MESSAGES
         for role, part in parts_of(facts.get(key)):
             kind = part.get("type")
             if kind == "tool_call":
-                heading = f"{lead}Calls {part.get('name', 'a tool')}"
+                heading = f"{'Earlier call to' if earlier else 'Calls'} {part.get('name', 'a tool')}"
                 yield Passage(heading, _plain(part.get("arguments", "")), "code", from_transcript)
             elif kind == "tool_call_response":
                 repeats = from_transcript and bool(part.get("id"))
-                yield Passage(f"{lead}Tool result", _plain(part.get("response", "")), "code", repeats)
+                yield Passage("Tool result", _plain(part.get("response", "")), "code", repeats)
             elif content := part.get("content", part):
                 heading = "Reasoning" if kind == "reasoning" else _HEADINGS.get(role, role)
-                yield Passage(lead + heading, _plain(content), "prose")
+                if earlier and role == "assistant":
+                    heading = f"Earlier {heading.lower()}"
+                yield Passage(heading, _plain(content), "prose")
 
 
 def _plain(value: Any) -> str:

@@ -7,13 +7,15 @@ from msgspec import Struct
 from grove_replay.traces.text import Shaper
 from grove_replay.views import figures
 from grove_replay.views.figures import Figures
+from grove_replay.views.ledger import opener
 from grove_replay.views.rows import Row
-from grove_replay.views.tables import aligned, clipped
+from grove_replay.views.tables import aligned, clipped, fitted, width_of
 from grove_replay.views.turns import Turn
 from grove_replay.views.words import compact, counted, dollars, iso_time, local_time, one_line, short_id
 
 _MAX_PROJECT = 20
-_MIN_PROMPT = 20
+_MIN_PROMPT = 16
+_SPARE = ("Turns", "Cost", "Last active", "Project")
 
 
 class Summary(Struct, gc=False):
@@ -29,7 +31,7 @@ class Summary(Struct, gc=False):
 def summary_of(turns: list[Turn], shaper: Shaper) -> Summary:
     """Of one session's turns, oldest first."""
     counting = [turn for turn in turns if turn.counts] or turns
-    prompt = next((turn.prompt for turn in counting if turn.prompt.strip()), "")
+    prompt = opener(turns).prompt
     return Summary(
         id=turns[0].session,
         harness=shaper.name(counting[0].harness),
@@ -60,13 +62,11 @@ def listing(summaries: list[Summary], width: int) -> list[str]:
         ]
         for session in summaries
     ]
-    lines = aligned(rows, left={0, 1, 2})
-    room = max(width - len(lines[0]) - 2, _MIN_PROMPT)
+    rows = fitted(rows, width - _MIN_PROMPT - 2, _SPARE)
+    room = max(width - width_of(rows) - 2, _MIN_PROMPT)
     prompts = [f"{'(open) ' * bool(session.total.open_turns)}{session.prompt}" for session in summaries]
-    return [
-        f"{line}  {clipped(text, room)}".rstrip()
-        for line, text in zip(lines, ["First prompt", *prompts], strict=True)
-    ]
+    rows = [[*row, clipped(text, room)] for row, text in zip(rows, ["First prompt", *prompts], strict=True)]
+    return aligned(rows, left={at for at, name in enumerate(rows[0]) if name not in ("Turns", "Cost")})
 
 
 def in_a_line(total: Figures) -> str:

@@ -9,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 
 from grove_replay.model import SECOND
 from grove_replay.views.figures import Figures
-from grove_replay.views.words import compact, counted, dollars, duration, harmless, one_line
+from grove_replay.views.words import compact, counted, dollars, duration, harmless, one_line, short_id
 
 _MAX_KEY = 40
 # A spreadsheet runs a cell that starts with one of these, in their full-width forms too.
@@ -42,6 +42,19 @@ _CELLS: dict[str, Callable[[Figures], str]] = {
 }
 _FOR_TOOLS = ("Turns", "Calls", "Failed", "Rate", "Median", "p95", "Tool time")
 _FOR_OTHERS = tuple(name for name in _CELLS if name not in ("Rate", "Median", "p95"))
+# The order in which columns give way on a narrow screen.
+_SPARE_FOR_TOOLS = ("Rate", "Turns", "p95", "Median", "Tool time", "Failed")
+_SPARE_FOR_OTHERS = (
+    "Tool time",
+    "Sub-agents",
+    "Hit",
+    "Failed",
+    "Calls",
+    "Written",
+    "Cache read",
+    "Input",
+    "Output",
+)
 
 
 def aligned(rows: Sequence[Sequence[str]], left: Collection[int]) -> list[str]:
@@ -55,28 +68,48 @@ def aligned(rows: Sequence[Sequence[str]], left: Collection[int]) -> list[str]:
     return lines
 
 
+def width_of(rows: Sequence[Sequence[str]]) -> int:
+    return sum(max(map(cell_len, column)) + 2 for column in zip(*rows, strict=True)) - 2
+
+
+def fitted(rows: list[list[str]], width: int, spare: Sequence[str]) -> list[list[str]]:
+    """Less as many of the `spare` columns as it takes. The first row names the columns."""
+    for name in spare:
+        if width_of(rows) > width:
+            at = rows[0].index(name)
+            rows = [row[:at] + row[at + 1 :] for row in rows]
+    return rows
+
+
 def clipped(text: str, width: int) -> str:
     line = one_line(text)
     return line if cell_len(line) <= width else set_cell_size(line, width - 1) + "…"
 
 
-def table(rows: list[Figures], total: Figures, by: str) -> list[str]:
-    """The heading, the rows, and the total."""
-    names = _FOR_TOOLS if by == "tool" else _FOR_OTHERS
+def table(rows: list[Figures], total: Figures, by: str, width: int | None) -> tuple[list[str], list[str]]:
+    """The heading, the rows and the total, and then the names of the columns that had no room."""
+    names, spare = (_FOR_TOOLS, _SPARE_FOR_TOOLS) if by == "tool" else (_FOR_OTHERS, _SPARE_FOR_OTHERS)
     keys = [*(clipped(row.key, _MAX_KEY) for row in rows), "Total"]
-    body = [
+    cells = [[by.capitalize(), *names]]
+    cells += [
         [key, *(_CELLS[name](row) for name in names)] for key, row in zip(keys, [*rows, total], strict=True)
     ]
-    return aligned([[by.capitalize(), *names], *body], left={0})
+    if width and width_of(cells) > width:
+        for row in cells[1:]:
+            row[0] = clipped(short_id(row[0]), width * 3 // 8 + 2)
+        cells = fitted(cells, width, spare)
+    return aligned(cells, left={0}), [name for name in names if name not in cells[0]]
 
 
-def footnotes(total: Figures) -> list[str]:
+def footnotes(total: Figures, hidden: list[str]) -> list[str]:
     notes = []
     if total.unpriced_models:
         models = one_line(", ".join(total.unpriced_models))
         notes.append(f"No price is known for {models}: {compact(total.unpriced_tokens)} tokens are unpriced.")
     if total.open_turns:
         notes.append(f"Includes {counted(total.open_turns, 'open turn')}.")
+    if hidden:
+        notes.append(f"No room for {', '.join(hidden)}: widen the window, or use --csv.")
     return notes
 
 

@@ -60,7 +60,11 @@ class Turn(Struct, gc=False, kw_only=True):
     project: str
     start: int
     end: int
-    prompt: str  # empty unless a person asked
+    cwd: str
+    repo: str
+    visited: set[str] = set()  # every directory that it worked in
+    prompt: str
+    by_person: bool  # False if an agent or a notification asked
     works: list[Work]
     is_open: bool = False
     is_archived: bool = False
@@ -104,7 +108,10 @@ def of_tree(tree: Tree) -> Turn:
         project=locate(root.thread.cwd, root.thread.repo)[0],
         start=start,
         end=max(start, end),
-        prompt="\n\n".join(root.prompts) if root.trigger == "human" and not root.thread.depth else "",
+        cwd=root.thread.cwd,
+        repo=root.thread.repo,
+        prompt="\n\n".join(root.prompts),
+        by_person=root.trigger == "human" and not root.thread.depth,
         works=works,
         is_open=bool(tree.waits_for),
         source=tree,
@@ -140,7 +147,10 @@ def of_trace(trace: Trace) -> Turn:
         project=str(top.get(v.PROJECT, "")),
         start=min(span.start for span in bounding),
         end=max(span.end for span in bounding),
-        prompt=str(top.get(v.INPUT_VALUE, "")) if top.get(v.TURN_TRIGGER, "human") == "human" else "",
+        cwd=str(top.get(v.WORKTREE, "")),
+        repo=str(top.get(v.REPO, "")),
+        prompt=str(top.get(v.INPUT_VALUE, "")),
+        by_person=top.get(v.TURN_TRIGGER, "human") == "human" and not top.get(v.AGENT_DEPTH),
         works=list(works.values()),
         is_archived=True,
         is_native=is_native,
