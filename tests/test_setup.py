@@ -83,14 +83,15 @@ def test_a_second_setup_keeps_the_rest_and_adds_exclusions(home, backend):
         "setup", "--endpoint", backend.url, "--header", "x-api-key=k", "--exclude", "/a", "--user", "ada"
     )
     first = stored(home)
-    assert "Left out: /a, /b" in home.call("setup", "--exclude", "/b").out
+    assert "Left out: /a (0 traces)\nLeft out: /b (0 traces)" in home.call("setup", "--exclude", "/b").out
     assert stored(home) == first | {"exclude": ["/a", "/b"], "redact_patterns": ["loaf-[0-9]+"]}
 
 
 def test_a_new_destination_does_not_inherit_the_old_credentials(home, backend):
     home.call("setup", "--endpoint", backend.url, "--header", "x-api-key=k")
     with Backend() as other:
-        home.call("setup", "--endpoint", other.url)
+        result = home.call("setup", "--endpoint", other.url)
+    assert "Not carried over to the new destination: header x-api-key." in result.out
     assert stored(home) == {"endpoint": f"{other.url}/v1/traces"}
 
 
@@ -98,6 +99,7 @@ def test_a_failed_check_writes_nothing(home, backend):
     backend.answer = lambda _: Reply(401)
     result = home.call("setup", "--endpoint", backend.url)
     assert (result.code, home.config.exists()) == (1, False)
+    assert f"Tried {backend.url}/v1/traces" in result.err
     assert "Check the key. Nothing was written" in result.err
     assert home.call("setup", "--endpoint", backend.url, "--no-check").code == 0
     assert (home.config.exists(), len(backend.requests)) == (True, 1)
@@ -135,3 +137,60 @@ def test_prompts_offer_a_choice_instead_of_another_programs_endpoint(home, backe
     answers = [("there?", "n"), ("Send traces to", choice), *more]
     assert converse(home, ["setup"], answers, OTEL_EXPORTER_OTLP_ENDPOINT=f"{backend.url}/other").code == 0
     assert stored(home) == ({"endpoint": more[0][1]} if choice == "otlp" else {"out": str(home.archive)})
+
+
+def test_prompts_take_a_backends_name_and_ask_again(home, backend):
+    answers = [
+        ("Send traces to", "mars"),
+        ("Answer langfuse, otlp or archive", "Phoenix"),
+        ("endpoint", "localhost:6006"),
+        ("http:// or https://", backend.url),
+        ("header", "just-a-key"),
+        ("not NAME=VALUE", "x-api-key=k"),
+    ]
+    result = converse(home, ["setup"], answers)
+    assert stored(home) == {"endpoint": f"{backend.url}/v1/traces", "headers": {"x-api-key": "k"}}
+    assert max(map(len, result.out.partition("Answer")[0].splitlines())) < 80
+
+
+@pytest.mark.parametrize("namesake", [False, True])
+def test_a_project_is_left_out_by_its_name(home, backend, namesake):
+    for seed, cwd in enumerate(["/work/bakery", "/a/mill", "/a/mill/src", "/b/mill/.claude/worktrees/x"]):
+        recent_turn(home, seed=seed, cwd=cwd)
+    if namesake:
+        (home.path / "mill").mkdir()
+    result = home.call("setup", "--endpoint", backend.url, "--exclude", "mill")
+    assert "Left out: /a/mill (2 traces)\nLeft out: /b/mill (1 trace)\n" in result.out
+    home.call("backfill")
+    assert prompts(backend) == ["turn 0.0"]
+
+
+def test_a_project_is_included_by_its_name(home):
+    recent_turn(home), recent_turn(home, seed=1, cwd="/a/mill")
+    assert "Only under: /a/mill (1 trace)" in home.call("setup", "--include", "mill").out
+    assert stored(home)["include"] == ["/a/mill"]
+
+
+@pytest.mark.parametrize("option", ["--include", "--exclude"])
+def test_a_project_that_is_nowhere_is_not_taken_silently(home, option):
+    recent_turn(home)
+    result = home.call("setup", option, "bakry")
+    assert (result.code, home.config.exists()) == (2, False)
+    assert "Known projects: bakery." in result.err
+    assert (
+        "/work/bakry is no folder, and no session ran there" in home.call("setup", option, "/work/bakry").err
+    )
+
+
+def test_many_projects_fit_on_a_screen(home):
+    places = [
+        str(home.path),
+        f"{home.path}/mill",
+        f"{home.path}/mill/src",
+        *(f"/work/p{n}" for n in range(30)),
+    ]
+    for seed, cwd in enumerate(places):
+        recent_turn(home, seed=seed, cwd=cwd)
+    out = home.call("setup").out
+    assert len(out.splitlines()) < 24
+    assert f"{home.path}/mill  (2 traces)" in out and "and 24 more (24 traces)" in out

@@ -2,27 +2,22 @@
 
 import os
 import shlex
-import time
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from grove_replay.backfill import Job, Report, run
 from grove_replay.cli import options as o
-from grove_replay.cli.guards import agrees_to
 from grove_replay.cli.outcome import Outcome, is_interactive, say
 from grove_replay.cli.program import program
 from grove_replay.cli.reporting import UNUSED_LANGFUSE_KEYS
+from grove_replay.cli.setup_questions import ask_destination
+from grove_replay.cli.wrapping import wrapped
 from grove_replay.delivery.destination import connect
-from grove_replay.delivery.store import Store
 from grove_replay.errors import BackendError
-from grove_replay.settings import Options, Settings, Target, resolve
+from grove_replay.settings import Options, Settings, resolve
 from grove_replay.settings.config import Config
-from grove_replay.settings.target import LANGFUSE_CLOUD, default_archive
-from grove_replay.views.words import counted
 
 # They say where grove-replay's own files are, so the config file cannot hold them.
 _PLACE_VARIABLES = (
@@ -59,14 +54,16 @@ def setup(
     include: Annotated[
         list[Path] | None,
         typer.Option(
-            metavar="DIR", help="Send only projects under here. Repeatable.", rich_help_panel=_PROJECTS
+            metavar="NAME_OR_DIR",
+            help="Send only this project, or those under here. Repeatable.",
+            rich_help_panel=_PROJECTS,
         ),
     ] = None,
     exclude: Annotated[
         list[Path] | None,
         typer.Option(
-            metavar="DIR",
-            help="Never send projects under here. Repeatable, and adds to those in the file.",
+            metavar="NAME_OR_DIR",
+            help="Never send this project, or those under here. Repeatable, and adds to those in the file.",
             rich_help_panel=_PROJECTS,
         ),
     ] = None,
@@ -85,6 +82,7 @@ def setup(
     Example: `grove-replay setup --langfuse --exclude ~/clients`
     """
     options = Options.among(locals())
+    from grove_replay.cli.setup_projects import KnownProjects, admitted, print_admitted
     from grove_replay.settings import saving
 
     outcome = Outcome([])
@@ -92,25 +90,29 @@ def setup(
         env = dict(os.environ)
         config = saving.current(env)
         config.folders = _absolute(folders) or config.folders or _folders_named_in(env)
-        config.include = _absolute(include) or config.include
+        known = KnownProjects(config)
+        config.include = known.directories(include, excluding=False) or config.include
         # Leaving out one more project must not let an earlier one back in.
-        config.exclude = list(dict.fromkeys(config.exclude + _absolute(exclude)))
+        config.exclude = list(dict.fromkeys(config.exclude + known.directories(exclude, excluding=True)))
         settings = resolve(options, env, config)
         if (settings.target.is_fallback or settings.target.from_otel_variables) and is_interactive():
-            _ask_destination(options, env, settings)
+            ask_destination(options, env, settings)
         settings = resolve(options, env, config)
         if settings.target.is_fallback and settings.has_langfuse_keys:
-            say(UNUSED_LANGFUSE_KEYS)
-        config = saving.updated(config, settings)
+            say(wrapped(UNUSED_LANGFUSE_KEYS))
+        before, config = config, saving.updated(config, settings)
+        if dropped := ", ".join(saving.dropped(before, config)):
+            say(wrapped(f"Not carried over to the new destination: {dropped}."))
         _keep_route(config, settings, ca_file, env)
         # From here on the settings are those that cron will see.
         settings = resolve(Options(), {name: env[name] for name in _PLACE_VARIABLES if name in env}, config)
         if not no_check:
             _check(settings)
-        projects = _projects(settings)
+        projects = admitted(settings)
         saving.save(config, settings.config_file)
         say(f"Wrote {settings.config_file}")
-        _print_projects(projects, config)
+        print_admitted(projects)
+        known.print_limits(config)
         say(
             f"\nTo send what is there now:  grove-replay backfill\n"
             f"To keep it up, add this line with `crontab -e`:\n\n{_crontab_line(env)}"
@@ -142,62 +144,13 @@ def _folders_named_in(env: dict[str, str]) -> list[str]:
     return _absolute(named) if named != default_folders({}) else []
 
 
-def _ask_destination(options: Options, env: dict[str, str], settings: Settings) -> None:
-    if settings.target.from_otel_variables and agrees_to(settings.target):
-        return
-    choice = ""
-    while choice not in ("langfuse", "otlp", "archive"):
-        default = "langfuse" if settings.has_langfuse_keys else "archive"
-        choice = typer.prompt(
-            "Send traces to langfuse, otlp (Phoenix, a collector) or archive (local files)?", default
-        ).lower()
-    if choice == "langfuse":
-        options.langfuse = True
-        host = env.get("LANGFUSE_BASE_URL") or env.get("LANGFUSE_HOST") or LANGFUSE_CLOUD
-        env["LANGFUSE_BASE_URL"] = typer.prompt("Langfuse URL", host)
-        env["LANGFUSE_PUBLIC_KEY"] = env.get("LANGFUSE_PUBLIC_KEY") or typer.prompt("Public key")
-        env["LANGFUSE_SECRET_KEY"] = env.get("LANGFUSE_SECRET_KEY") or typer.prompt(
-            "Secret key", hide_input=True
-        )
-    elif choice == "otlp":
-        options.endpoint = typer.prompt("OTLP/HTTP endpoint", "http://localhost:6006")
-        if header := typer.prompt(
-            "A header as NAME=VALUE, if it needs one", "", hide_input=True, show_default=False
-        ):
-            options.headers = [header]
-    else:
-        options.out = typer.prompt("Archive folder", str(default_archive()))
-
-
 def _check(settings: Settings) -> None:
     try:
         connect(settings).check()
     except BackendError as error:
-        raise BackendError(f"{error} Nothing was written; --no-check writes the settings anyway.") from error
+        advice = "Nothing was written; --no-check writes the settings anyway."
+        raise BackendError(f"Tried {settings.target.name}\n{wrapped(f'{error} {advice}')}") from error
     say(f"{settings.target.name} takes traces.")
-
-
-def _projects(settings: Settings) -> Counter[str]:
-    """The traces of each project directory that the settings admit, whether or not they are sent already."""
-    from msgspec.structs import replace
-
-    nowhere = replace(settings, target=Target(source="", folder=Path(os.devnull)))
-    report = Report(lists_exported=True)
-    with Store(settings.state_dir, writable=False) as store:
-        run(nowhere, Job(now=time.time_ns(), dry_run=True, include_open=True), store, report)
-    if not report.found_transcripts:
-        say(f"No transcripts were found. Looked in: {', '.join(report.looked_in)}")
-    return Counter(finding.project or "(no directory recorded)" for finding in report.exported)
-
-
-def _print_projects(projects: Counter[str], config: Config) -> None:
-    if projects:
-        say("\nThese projects would be sent. To leave one out, run setup again with --exclude DIR.")
-    for directory, count in sorted(projects.items()):
-        say(f"  {directory}  ({counted(count, 'trace')})")
-    for title, directories in (("Only under", config.include), ("Left out", config.exclude)):
-        if directories:
-            say(f"{title}: {', '.join(directories)}")
 
 
 def _crontab_line(env: dict[str, str]) -> str:

@@ -48,6 +48,14 @@ def updated(config: Config, settings: Settings) -> Config:
     return config
 
 
+def dropped(before: Config, after: Config) -> list[str]:
+    """The credentials that went with the old destination, by name."""
+    kept = {name.lower() for name in after.headers} | ({"authorization"} if after.langfuse else set())
+    names = [f"header {name}" for name in before.headers if name.lower() not in kept]
+    had_keys = before.langfuse and before.langfuse.secret_key
+    return names + (["Langfuse keys"] if had_keys and not after.langfuse else [])
+
+
 def save(config: Config, path: Path) -> None:
     try:
         files.replace(path, msgspec.toml.encode(config))
