@@ -31,15 +31,23 @@ def commands():
                 yield f"{name} {inner}", subcommand
 
 
+def described(parameter):
+    default = getattr(parameter.default, "value", parameter.default)
+    if default is None or isinstance(default, bool) or default in ("", [], ()):
+        return parameter.help
+    return f"{parameter.help} The default is `{default}`."
+
+
 def table(parameters):
     rows = ["| | |", "|---|---|"]
     for parameter in parameters:
         if parameter.param_type_name == "argument":
             name = parameter.metavar or parameter.name.upper()
         else:
-            value = "" if parameter.is_flag else parameter.metavar or parameter.name.upper()
+            choices = "|".join(getattr(parameter.type, "choices", ()))
+            value = "" if parameter.is_flag else choices or parameter.metavar or parameter.name.upper()
             name = f"{', '.join(parameter.opts)} {value}".strip()
-        cells = (cell.replace("|", "\\|") for cell in (f"`{name}`", parameter.help))
+        cells = (cell.replace("|", "\\|") for cell in (f"`{name}`", described(parameter)))
         rows.append(f"| {' | '.join(cells)} |")
     return "\n".join(rows)
 
