@@ -208,6 +208,15 @@ class Span(Struct, gc=False):
         return self.own | self.traits.attributes | self.identity.attributes | self.labels.attributes
 
 
+class Provenance(Struct, frozen=True):
+    """What an archive keeps beside a trace's spans, so that it can stand in for their source."""
+
+    directories: Sequence[str] = ()  # masked; those that the spans do not name
+    members: Sequence[tuple[str, list[str]]] = ()  # each run's thread, and what a copy of it is known by
+    opening: str = ""  # this and the next are how the session's copies are found
+    copied_from: str = ""
+
+
 class Trace(Struct, gc=False):
     """A turn with all the sub-agent work under it. The root is first, and parents precede children."""
 
@@ -217,6 +226,7 @@ class Trace(Struct, gc=False):
     spans: list[Span]
     ready: bool = True  # False while the transcripts can still change it
     partial: bool = False  # one instalment of a trace that goes on growing
+    provenance: Provenance = Provenance()
 
     @property
     def key(self) -> str:

@@ -3,8 +3,9 @@
 import shutil
 
 import pytest
-from support import claude
+from support import claude, foreign
 from support.backend import Backend
+from support.gateway import pairs, serving, span
 from support.home import SAMPLES
 
 
@@ -59,3 +60,104 @@ def test_a_damaged_line_is_named_and_costs_only_itself(home, backend):
     file.write_bytes(b"\xef\xbb\xbf" + b"\r\n".join([first, second[:500], b"", third]))
     report = home.backfill(backend, home.archive).json
     assert (report["traces"]["exported"], [problem["line"] for problem in report["problems"]]) == (2, [2])
+
+
+def sent_bytes(backend):
+    return b"".join(request.payload for request in backend.kept)
+
+
+@pytest.mark.parametrize("policy", ["messages", "none"])
+def test_the_policy_binds_foreign_spans(home, backend, policy):
+    events = [{"name": "the tool said celsius again", "attributes": pairs({"exception.message": "celsius"})}]
+    facts = {"llm.prompts": ["celsius"], "note": "celsius", "input.value": '[{"content": "celsius"}]'}
+    with serving(home) as gateway:
+        gateway.send(
+            span("it is 4 celsius now", facts, events=events, status={"code": 2, "message": "celsius"})
+        )
+    assert home.backfill(backend, home.archive, "--content", policy).counts == {"exported": 1}
+    assert b"celsius" not in sent_bytes(backend)
+
+
+def test_context_is_sent_once_and_as_it_was_first_made(home, backend):
+    home.call("context", "--title", "Rounding", now=claude.LONG_AGO - 60)
+    claude.session(home.claude, cwd=str(home.path)).turn()
+    home.call("backfill")
+    home.backfill(backend, home.archive, "--content", "none")
+    with Backend() as both:
+        assert home.backfill(both, home.archive, home.claude, "--content", "none").counts == {"exported": 2}
+    assert by_id(backend) == by_id(both)
+    assert b"grove.archive" not in sent_bytes(backend) + sent_bytes(both)
+
+
+@pytest.mark.parametrize("visited", ["/work/private/x", "/work/ghp_" + "a1B2c3D4e5F6" * 3])
+def test_a_step_into_an_excluded_directory_keeps_the_turn_home(home, backend, visited):
+    session = claude.session(home.claude)
+    session.turn(prompt="stays out")
+    session.user("steps in")
+    call = session.use("Bash", command="cd")
+    session.fields["cwd"] = visited
+    session.result(call, "ok")
+    session.say("done")
+    home.call("backfill")
+    home.configure(f'exclude = ["{visited}"]')
+    home.backfill(backend, home.archive)
+    assert [root["input.value"] for root in backend.roots()] == ["stays out"]
+    assert not [file for file in home.archive.iterdir() if b"ghp_" in file.read_bytes()]
+
+
+def test_a_foreign_span_leaves_only_from_a_known_directory(home, backend):
+    with serving(home, "--content", "none") as gateway:
+        for directory in ("/work/shop", "/work/private", "."):
+            gateway.send(span(directory), resource={"process.working_directory": directory})
+    home.configure('exclude = ["/work/private"]')
+    home.backfill(backend, home.archive)
+    assert [span.name for span in backend.spans()] == ["/work/shop"]
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_copy_of_an_archived_turn_is_not_sent_again(home, backend, together):
+    original = claude.session(home.claude)
+    original.user("go")
+    original.result(original.use("Bash", command="ls"), "x")
+    start = original.path.read_text()
+    original.say("done")
+    home.call("backfill")
+    fork = claude.session(home.claude, 1, claude.LONG_AGO + 100)
+    fork.path.write_text(start.replace(original.id, fork.id))
+    fork.say("another ending")
+    with Backend() as direct:
+        home.backfill(direct)
+    original.path.unlink()
+    for sources in [(home.archive, home.claude)] if together else [(home.archive,), (home.claude,)]:
+        home.backfill(backend, *sources)
+    assert b"another ending" in sent_bytes(backend)
+    assert by_id(backend) == by_id(direct)
+
+
+def test_a_sub_agent_that_outlasts_its_transcript_is_not_sent_again(home, backend):
+    session = claude.session(home.claude)
+    session.user("go")
+    call = session.use("Agent", prompt="dig", subagent_type="Explore")
+    agent = session.agent(toolUseId=call, agentType="Explore")
+    agent.user("dig")
+    agent.say("found")
+    session.result(call, "found", toolUseResult={"agentId": agent.id, "status": "completed"})
+    session.say("done")
+    home.call("backfill")
+    session.path.unlink()
+    assert home.backfill(backend, home.archive, home.claude).counts == {"exported": 1, "inherited": 1}
+
+
+@pytest.mark.parametrize("time", [2**63, str(2**63)])
+def test_an_impossible_time_is_named_and_costs_only_its_span(home, backend, time):
+    first, second, third = (foreign.span(number, trace=f"{number:032x}") for number in (1, 2, 3))
+    foreign.store(home.archive / "app.jsonl", [first], [second | {"endTimeUnixNano": time}], [third])
+    report = home.backfill(backend, home.archive).json
+    assert (report["traces"]["exported"], {problem["line"] for problem in report["problems"]}) == (2, {2})
+
+
+def test_a_plain_file_is_no_archive(home):
+    claude.session(home.claude).turn()
+    (home.path / "notes").touch()
+    result = home.call("backfill", "--out", "notes")
+    assert result.code and "is not a folder" in result.out + result.err

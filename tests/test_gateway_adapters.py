@@ -148,6 +148,7 @@ def test_replay_leaves_native_sessions_alone(home, backend, config, replayed):
     conversation.user("Hello")
     conversation.say("Hello to you")
     assert home.backfill(backend).json["traces"]["exported"] == replayed
+    assert home.backfill(backend, "--header", "x-project-name=other").counts == {"exported": 1}
 
 
 def test_sdk_tokens_stand_once_on_model_calls(sdk):

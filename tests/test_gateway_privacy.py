@@ -121,3 +121,33 @@ def test_include_and_exclude_fail_closed(home, backend, config, expected):
             status, body, _ = gateway.post(request(span(directory), resource=resource))
             assert (status, b"rejectedSpans" in body) == (200, directory not in expected)
     assert {span.name for span in backend.spans()} == expected
+
+
+def test_a_flag_or_a_key_names_a_secret_of_any_type(home, backend):
+    named = {
+        "process.command_args": ["deploy", "--password", "Zq8vLm2Xw9Rt4Kp7"],
+        "langfuse.observation.metadata.api_key": "Zq8vLm2Xw9Rt4Kp7",
+        "gen_ai.request.api_key": "Zq8vLm2Xw9Rt4Kp7",
+        "db.password": 84716253,
+    }
+    counts = {"gen_ai.request.max_tokens": 128_000, "created_at": 1_780_000_000_000}
+    with serving(home, "--endpoint", backend.url) as gateway:
+        gateway.send(span(attributes=named | counts))
+    (sent,) = backend.spans()
+    mask = "[REDACTED:secret]"
+    assert [sent[key] for key in named] == [["deploy", "--password", mask], mask, mask, mask]
+    assert {key: sent[key] for key in counts} == counts
+
+
+def test_a_new_exclusion_binds_what_is_already_queued(home, backend):
+    home.configure("patience = 0.2")
+    backend.answer = lambda _: Reply(503)
+    with serving(home, "--endpoint", backend.url) as gateway:
+        for directory in ("/work/shop", "/work/payroll", "."):
+            gateway.send(span(directory), resource={"cwd": directory})
+        gateway.stop()
+    home.configure('exclude = ["/work/payroll"]')
+    backend.answer = backend.keep
+    with serving(home, "--endpoint", backend.url):
+        pass
+    assert [span.name for span in backend.spans()] == ["/work/shop"]

@@ -195,3 +195,17 @@ def test_run_native_starts_nothing_unless_the_gateway_is_there(home, backend):
     result = home.run("run", "--native", "--port", backend.url.rpartition(":")[2], "--", "echo", "started")
     assert (result.code, result.out) == (2, "")
     assert "serve" in result.err
+
+
+def test_facts_are_masked_before_they_are_stored_or_shown(home):
+    secret = "ghp_" + "a1B2c3D4e5F6" * 3
+    result = home.call("context", "--description", f"use {secret}", "--ticket", secret)
+    stored = (home.archive.parent / "workspaces.jsonl").read_text()
+    for text in (result.out, stored):
+        assert "use [REDACTED:" in text and secret not in text
+
+
+def test_all_that_follows_the_agents_name_is_the_agents(home):
+    script = "import sys; print(*sys.argv[1:])"
+    result = home.run("run", "--title", "Mine", sys.executable, "-c", script, "-n", "--title", "x")
+    assert (result.code, result.out) == (0, "-n --title x\n")

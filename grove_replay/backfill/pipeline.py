@@ -50,7 +50,7 @@ def run(settings: Settings, job: Job, store: Store, report: Report, watcher: Wat
 def _replay(
     settings: Settings, job: Job, window: Window, checkpoints: Checkpoints, report: Report, watcher: Watcher
 ) -> None:
-    families = _discover(settings, job, checkpoints.store, report)
+    families = _discover(settings, job, checkpoints, report)
     if not watcher.on_trace:
         families = _unsettled(families, context_of(settings, job), job, window, checkpoints, report)
     if families:
@@ -61,7 +61,8 @@ def _replay(
         dispatch.run(families, watcher.on_trace, lambda read: watcher.on_progress(read, total))
 
 
-def _discover(settings: Settings, job: Job, store: Store, report: Report) -> list[Family]:
+def _discover(settings: Settings, job: Job, checkpoints: Checkpoints, report: Report) -> list[Family]:
+    store = checkpoints.store
     known = store.transcripts()
     folders = settings.folders or discovery.default_folders(os.environ)
     if job.session is not None:
@@ -77,7 +78,7 @@ def _discover(settings: Settings, job: Job, store: Store, report: Report) -> lis
     families = found.families
     if workspaces := Workspaces(settings.workspaces_file):
         families += list(context_families(families, workspaces))
-    if native := native_sessions.claimed(settings):
+    if native := native_sessions.claimed(settings, checkpoints):
         for session in (
             session for family in families if not family.of_context for session in family.sessions
         ):

@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from grove_replay.settings import Settings
 from grove_replay.traces.places import codex_worktree_name, is_within, locate
+from grove_replay.traces.whereabouts import ANYWHERE
 
 
 class ProjectFilter:
@@ -28,6 +29,8 @@ class ProjectFilter:
         return not self._names or locate(cwd, repo)[0] in self._names or _within_any(cwd, self._directories)
 
     def _is_excluded(self, place: str) -> bool:
+        if place == ANYWHERE:
+            return True
         if _within_any(place, self._exclude) or _within_any(_repository_of(place), self._exclude):
             return True
         # Codex removes its worktrees, and then their name is all that tells whose they were.

@@ -55,5 +55,7 @@ def build_app(only: str = "") -> typer.Typer:
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name, rich_help_panel=panel)
             else:
-                app.command(name, rich_help_panel=panel)(command)
+                # What follows the name of the agent that `run` starts is the agent's.
+                parsing = {"allow_interspersed_args": name != "run"}
+                app.command(name, rich_help_panel=panel, context_settings=parsing)(command)
     return app

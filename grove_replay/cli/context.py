@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
+import msgspec
 import typer
 from msgspec.structs import asdict, replace
 
@@ -16,8 +17,9 @@ from grove_replay.cli import options as o
 from grove_replay.cli.outcome import Outcome, print_json, say, warn
 from grove_replay.delivery import locks
 from grove_replay.errors import StoreError, UsageError
-from grove_replay.settings import Options, resolve
+from grove_replay.settings import Options, Settings, resolve
 from grove_replay.settings.config import workspaces_path
+from grove_replay.traces.text import Shaper
 from grove_replay.views.words import local_time
 from grove_replay.workspace import Facts, Revision, Workspaces
 
@@ -61,7 +63,10 @@ def context(
     outcome = Outcome([])
     shown: dict[str, Any] = {}
     with outcome.catching():
-        place, revision = _state(directory, arguments)
+        shaper = Shaper(_settings().content)
+        place, revision = _state(directory, arguments, shaper)
+        if revision:
+            revision = replace(revision, facts=_masked(revision.facts, shaper))
         facts = revision.facts if revision else Facts()
         shown = {"directory": place, "id": revision and revision.workspace_id, **asdict(facts)}
         if not as_json:
@@ -96,13 +101,12 @@ def run(
     """
     arguments = dict(locals())
     from grove_replay.traces.launch import resource_attributes
-    from grove_replay.traces.text import Shaper
 
     outcome = Outcome([])
     with outcome.catching():
         env = dict(os.environ)
-        # Nothing is sent from here, so no destination setting can stand in the agent's way.
-        settings = resolve(Options(out=os.curdir))
+        settings = _settings()
+        shaper = Shaper(settings.content)
         if native:
             from grove_replay.gateway import launch
 
@@ -110,19 +114,29 @@ def run(
             if not launch.is_serving(port):
                 raise UsageError(f"No gateway is on port {port}. Start `grove-replay serve` first.")
             env |= launch.native_environment(port, settings)
-        place, _ = _state(directory, arguments)
+        place, _ = _state(directory, arguments, shaper)
         cwd = os.getcwd()
         revision = Workspaces(workspaces_path()).in_force(place if directory else cwd, sys.maxsize)
         inherited = env.get("OTEL_RESOURCE_ATTRIBUTES", "")
-        env["OTEL_RESOURCE_ATTRIBUTES"] = resource_attributes(
-            inherited, cwd, revision, Shaper(settings.content)
-        )
+        env["OTEL_RESOURCE_ATTRIBUTES"] = resource_attributes(inherited, cwd, revision, shaper)
         _become(command, env)
     outcome.print_errors()
     raise typer.Exit(outcome.code)
 
 
-def _state(directory: Path | None, arguments: Mapping[str, Any]) -> tuple[str, Revision | None]:
+def _settings() -> Settings:
+    """Nothing is sent from here, so no destination setting can stand in the way."""
+    return resolve(Options(out=os.curdir))
+
+
+def _masked(facts: Facts, shaper: Shaper) -> Facts:
+    texts = {name: shaper.value(text) for name, text in asdict(facts).items() if isinstance(text, str)}
+    return replace(facts, **texts, tickets=tuple(map(shaper.value, facts.tickets)))
+
+
+def _state(
+    directory: Path | None, arguments: Mapping[str, Any], shaper: Shaper
+) -> tuple[str, Revision | None]:
     """Record what the options change. Returns the workspace's directory and its facts."""
     changes = _changes(arguments)
     if directory and not directory.is_dir():
@@ -136,7 +150,9 @@ def _state(directory: Path | None, arguments: Mapping[str, Any]) -> tuple[str, R
         with locks.exclusive(path.with_suffix(".lock"), wait=True):
             workspaces = Workspaces(path)
             latest = workspaces.latest(place)
-            workspaces.record(place, replace(latest.facts if latest else Facts(), **changes), time.time_ns())
+            facts = replace(latest.facts if latest else Facts(), **changes)
+            msgspec.json.encode(facts)  # the masker takes only valid Unicode
+            workspaces.record(place, _masked(facts, shaper), time.time_ns())
             return place, workspaces.latest(place)
     except UnicodeEncodeError as error:
         raise UsageError("A fact or the directory's name is not valid Unicode.") from error

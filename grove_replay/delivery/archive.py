@@ -67,7 +67,8 @@ class Archive:
                 written += lines
             except OSError as error:
                 self._contents.pop(path, None)
-                reason = f"The archive in {self._folder} cannot be written: {error.strerror}."
+                cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+                reason = f"The archive in {self._folder} cannot be written: {cause}."
                 checkpoints.record(list(lines), "failed", reason)
                 receipts |= {entry.trace_id: Receipt("failed", reason) for entry in lines}
         self._sync_folder()

@@ -8,7 +8,8 @@ from orjson import Fragment, dumps
 from xxhash import xxh3_128
 
 from grove_replay.delivery.parcels import SCOPE, Encoded
-from grove_replay.model import Shared, Trace, Value
+from grove_replay.model import Provenance, Shared, Trace, Value
+from grove_replay.transcripts import archived
 
 
 def _any_value(value: Value) -> dict[str, Any]:
@@ -36,18 +37,28 @@ def _shared(shared: Shared) -> bytes:
     return dumps(_attributes(shared.attributes))[1:-1]
 
 
+def _scope(provenance: Provenance) -> bytes:
+    facts: dict[str, Value] = {
+        archived.OPENING: provenance.opening,
+        archived.COPIED_FROM: provenance.copied_from,
+        archived.DIRECTORIES: provenance.directories,
+        archived.MEMBERS: dumps(provenance.members).decode() if provenance.members else "",
+    }
+    attributes = _attributes({key: value for key, value in facts.items() if value})
+    return dumps({"name": SCOPE, "attributes": attributes} if attributes else {"name": SCOPE})
+
+
 class JsonEncoding:
     """A trace is one chunk, and a chunk is one line."""
 
     def __init__(self, resource: Mapping[str, Value]) -> None:
-        self._opening = b'{"resourceSpans":[{"resource":%b,"scopeSpans":[{"scope":%b,"spans":[' % (
-            dumps({"attributes": _attributes(resource)}),
-            dumps({"name": SCOPE}),
+        self._opening = b'{"resourceSpans":[{"resource":%b,"scopeSpans":[{"scope":' % dumps(
+            {"attributes": _attributes(resource)}
         )
 
     def encode(self, trace: Trace) -> Encoded:
         fingerprint = xxh3_128()
-        parts: list[bytes | memoryview] = [self._opening]
+        parts: list[bytes | memoryview] = [self._opening, _scope(trace.provenance), b',"spans":[']
         for span in trace.spans:
             fields: dict[str, Any] = {
                 "traceId": trace.trace_id,

@@ -53,6 +53,8 @@ class Instalment(Struct, gc=False):
     harness: str = ""
     session: str = ""
     policy: str = ""  # the digest of the content settings that it has been through
+    directories: list[str] = []  # masked
+    lists: int = 0  # the digest of the `include` and `exclude` that let it in
 
 
 class LogEvent(Struct, gc=False):

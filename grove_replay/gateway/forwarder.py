@@ -19,14 +19,16 @@ _DRAIN_SECONDS = 8.0
 
 
 class Forwarder(threading.Thread):
-    def __init__(self, settings: Settings, spool: Spool, outlet: Outlet, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, settings: Settings, stamper: Stamper, spool: Spool, outlet: Outlet, warn: Callable[[str], None]
+    ) -> None:
         super().__init__(daemon=True)  # a socket that hangs must not keep the process alive
         self.sent = 0
         self.refused = 0
         self._spool = spool
         self._outlet = outlet
         self._warn = warn
-        self._stamper = Stamper(settings)
+        self._stamper = stamper
         self._pace = _LANGFUSE_SECONDS if settings.target.langfuse_base else 0.0
         self._patience = min(settings.patience, _DRAIN_SECONDS)
         self._draining = threading.Event()
@@ -68,6 +70,12 @@ class Forwarder(threading.Thread):
             self._progressed_at = time.monotonic()
         if not (rows := self._spool.due()):
             return 0 if released else None
+        # They were queued by an earlier start, before their project was excluded.
+        if barred := [row for row in rows if not self._stamper.may_still_leave(row.instalment)]:
+            self._spool.settle(row.id for row in barred)
+            self._warn("Queued spans were dropped: `include` or `exclude` now keeps them home.")
+            self._progressed_at = time.monotonic()
+            return 0
         with self._outlet.turn() as taken:
             if not taken:
                 return _IDLE_SECONDS

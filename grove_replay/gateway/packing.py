@@ -8,7 +8,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import ScopeSpans, Status
 
 from grove_replay.delivery.parcels import Entry, Parcel, encoding_for
 from grove_replay.gateway.arrivals import CLIENT, INTERNAL, Arrival, Instalment
-from grove_replay.model import Shared, Span, SpanEvent, Trace
+from grove_replay.model import Provenance, Shared, Span, SpanEvent, Trace
 from grove_replay.settings import Target
 
 _NOTHING = Shared({})
@@ -23,6 +23,7 @@ def pack(instalments: Sequence[Instalment], target: Target) -> Parcel:
         trace = Trace(
             instalment.trace_id, instalment.harness, instalment.session, list(map(_span, spans)), partial=True
         )
+        trace.provenance = Provenance(instalment.directories)
         own = encoding.encode(trace).chunks
         if any(map(_says_more, spans)):
             own = list(map(_amend_protobuf, own, spans)) if target.url else [_amend_line(own[0], spans)]

@@ -8,12 +8,11 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 
 from aiohttp import web
-from xxhash import xxh3_64_hexdigest
 
-from grove_replay.delivery import locks
-from grove_replay.delivery.checkpoints import Checkpoints
+from grove_replay.delivery import locks, native_sessions
 from grove_replay.delivery.destination import checkpoints_for
 from grove_replay.delivery.store import Store
 from grove_replay.errors import StoreError, UsageError
@@ -45,7 +44,7 @@ def run(settings: Settings, port: int, capacity: int, *, say: Say, warn: Say) ->
                 f"{settings.target.source} names the gateway itself. Give it another destination."
             )
         replayed = checkpoints_for(settings, stack.enter_context(Store(settings.state_dir, writable=True)))
-        folder = settings.state_dir / f"gateway-{_mark_of(replayed)}"
+        folder = settings.state_dir / f"gateway-{native_sessions.destination_mark(replayed)}"
         try:
             folder.mkdir(mode=0o700, exist_ok=True)
         except OSError as error:
@@ -54,13 +53,14 @@ def run(settings: Settings, port: int, capacity: int, *, say: Say, warn: Say) ->
             raise UsageError(f"Another gateway already sends to {settings.target.name}. Use that one.")
         spool = stack.enter_context(closing(Spool(folder / "queue.sqlite3", capacity)))
         outlet = Outlet(settings, replayed, stack.enter_context(Store(folder, writable=True)))
-        forwarder = Forwarder(settings, spool, outlet, complain)
+        forwarder = Forwarder(settings, stamper, spool, outlet, complain)
         signals: list[int] = []
         for number in (signal.SIGINT, signal.SIGTERM):
             stack.callback(signal.signal, number, signal.signal(number, lambda got, _: signals.append(got)))
         forwarder.start()
         greeting = f"Listening on http://{HOST}:{port}, and sending to {settings.target.name}"
-        with closing(Receiver(stamper, spool, complain)) as receiver:
+        claim = partial(native_sessions.claim, native_sessions.folder_of(settings, replayed))
+        with closing(Receiver(Stamper(settings, claim), spool, complain)) as receiver:
             # With no forwarder, it would only fill the queue.
             asyncio.run(
                 _receive(
@@ -99,12 +99,6 @@ def _listen(port: int) -> socket.socket:
     except OSError as error:
         cause = os.strerror(error.errno or 0)
         raise UsageError(f"Port {port} cannot be used ({cause}). Choose another with --port.") from error
-
-
-def _mark_of(replayed: Checkpoints) -> str:
-    """Names a destination's queue, and stays the same if the checkpoint store is made anew."""
-    ((identity,),) = replayed.store.query("SELECT identity FROM destinations WHERE id = ?", replayed.id)
-    return xxh3_64_hexdigest(identity.encode(errors="replace"))
 
 
 def _sparingly(warn: Say) -> Say:

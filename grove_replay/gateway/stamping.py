@@ -2,9 +2,10 @@
 
 import re
 import time
+from collections.abc import Callable
+from zlib import crc32
 
 from grove_replay.backfill.projects import ProjectFilter
-from grove_replay.delivery import native_sessions
 from grove_replay.gateway import ai_sdk, arrivals, claude, claude_content, claude_timing, codex
 from grove_replay.gateway.arrivals import Arrival, Attributes, Instalment, Intake, LogEvent, Note, text_at
 from grove_replay.gateway.screening import ArrivalScreen
@@ -12,12 +13,11 @@ from grove_replay.model import SECOND
 from grove_replay.settings import Settings
 from grove_replay.traces import vocabulary as v
 from grove_replay.traces.identity import Identities, Owner, Setting
+from grove_replay.traces.whereabouts import ANYWHERE, for_filter, named_in
 
 OTHER_HARNESS = "otlp"
 
 _SESSION_KEYS = (v.CONVERSATION_ID, v.SESSION_ID, "session.id", "conversation.id")
-_DIRECTORY_KEYS = (v.WORKTREE, "process.working_directory", "cwd")
-_ABSOLUTE = re.compile(r"[/\\]|[A-Za-z]:")
 _KEPT_HOME = (
     "The config file's `include` or `exclude` keeps these spans home, or they name no directory. "
     "Start the agent with `grove-replay run --native`, or add grove.worktree to OTEL_RESOURCE_ATTRIBUTES."
@@ -25,11 +25,15 @@ _KEPT_HOME = (
 
 
 class Stamper:
-    """For one thread. Stamping a span twice leaves it as stamping it once."""
+    """For one thread. Stamping a span twice leaves it as stamping it once.
 
-    def __init__(self, settings: Settings) -> None:
+    `claim` gets each session whose text and tokens the gateway sends.
+    """
+
+    def __init__(self, settings: Settings, claim: Callable[[str], None] = lambda session: None) -> None:
         self.screen = ArrivalScreen(settings.content)
-        self._settings = settings
+        self._claim = claim
+        self._lists = crc32(ascii((settings.include, settings.exclude)).encode())
         self._identities = Identities(self.screen.shaper, settings.labels)
         self._projects = ProjectFilter(settings)
         self._owns_content = settings.content_owner == "native"
@@ -37,9 +41,9 @@ class Stamper:
     def take_spans(self, instalments: list[Instalment]) -> Intake:
         intake = Intake()
         for instalment in instalments:
-            places = [text_at(span.attributes, *_DIRECTORY_KEYS) for span in instalment.spans]
-            if self._may_leave([text_at(instalment.resource, *_DIRECTORY_KEYS), *places]):
-                self._take(instalment, intake)
+            places = named_in(instalment.resource, *(span.attributes for span in instalment.spans))
+            if self._may_leave(places):
+                self._take(instalment, list(map(self.screen.shaper.value, places)), intake)
             else:
                 intake.rejected += len(instalment.spans)
                 intake.reason = _KEPT_HOME
@@ -50,12 +54,12 @@ class Stamper:
         intake, sessions = Intake(), set()
         for record in records if self._owns_content else ():
             note = claude.note_of_event(record, self.screen.shaper)
-            if note and self._may_leave([text_at(record.resource, *_DIRECTORY_KEYS)]):
+            if note and self._may_leave(named_in(record.resource)):
                 intake.notes.append((record.trace_id, note))
                 sessions.add(claude.session_of(record.event.attributes))
         # The prompt's event comes long before any span, and so before a hook can replay the turn.
         for session in filter(None, sessions):
-            native_sessions.claim(self._settings, session)
+            self._claim(session)
         return intake
 
     def complete(self, held: list[Instalment], notes: list[Note]) -> Instalment:
@@ -69,6 +73,8 @@ class Stamper:
                 claude_content.complete(span, notebook)
         whole = held[0]
         whole.spans = list(spans.values())
+        whole.directories = list(dict.fromkeys(place for it in held for place in it.directories))
+        whole.lists = next((it.lists for it in held if it.lists != self._lists), self._lists)
         self.rescreen(whole)
         return whole
 
@@ -77,12 +83,13 @@ class Stamper:
         for span in instalment.spans:
             self._label(span.attributes)
 
-    def _may_leave(self, directories: list[str]) -> bool:
-        if known := list(filter(_ABSOLUTE.match, directories)):
-            return self._projects.admits(known[0], visited=lambda: known)
-        return not (self._settings.include or self._settings.exclude)
+    def may_still_leave(self, queued: Instalment) -> bool:
+        return queued.lists == self._lists or self._may_leave(for_filter(queued.directories))
 
-    def _take(self, instalment: Instalment, intake: Intake) -> None:
+    def _may_leave(self, directories: list[str]) -> bool:
+        return self._projects.admits(directories[0] if directories else ANYWHERE, visited=lambda: directories)
+
+    def _take(self, instalment: Instalment, directories: list[str], intake: Intake) -> None:
         resource = self.screen.attributes(instalment.resource)
         fresh = [span for span in instalment.spans if v.SOURCE not in span.attributes]
         harnesses = {span.span_id: self._adapt(span) for span in fresh}
@@ -112,13 +119,22 @@ class Stamper:
 
         def of(spans: list[Arrival]) -> Instalment:
             filed_under = session or _stand_in_session(resource, spans[0].start)
-            return Instalment(instalment.trace_id, resource, spans, harness, filed_under, self.screen.policy)
+            return Instalment(
+                instalment.trace_id,
+                resource,
+                spans,
+                harness,
+                filed_under,
+                self.screen.policy,
+                directories,
+                self._lists,
+            )
 
         if waiting:
             wait = claude.WAIT_FOR_EVENTS if self._owns_content else claude.WAIT_FOR_CHILDREN
             intake.held.append((of(waiting), wait))
             if self._owns_content and session:
-                native_sessions.claim(self._settings, session)
+                self._claim(session)
         held = {span.span_id for span in waiting}
         if ready := [span for span in instalment.spans if span.span_id not in held]:
             intake.ready.append(of(ready))

@@ -1,5 +1,7 @@
 """Builds the trace of a tree of runs."""
 
+from msgspec.structs import replace
+
 from grove_replay.model import Span, Trace
 from grove_replay.settings import ContentSettings, Labels
 from grove_replay.traces import vocabulary as v
@@ -54,6 +56,8 @@ class Builder:
 
     def restate(self, trace: Trace) -> Trace:
         """An archived trace under today's content settings, with today's labels added to its own."""
+        directories = list(map(self.shaper.value, trace.provenance.directories))
+        trace.provenance = replace(trace.provenance, directories=directories)
         for span in trace.spans:
             source = span.own.get(v.SOURCE)
             if source == v.FROM_TRANSCRIPT:
