@@ -428,6 +428,7 @@ def test_generated_value(form: str) -> None:
         ('DB_PASSWORD="my password is long"', 'DB_PASSWORD="[REDACTED:secret]"'),
         (f"a {GITHUB[:2]}\x1b[1m{GITHUB[2:9]}\x1b[0m{GITHUB[9:]} b", "a [REDACTED:github-token] b"),
         (f"key\x1b[1msk-{made_up(48)}", "key\x1b[1m[REDACTED:api-key]"),
+        ("pwd=ab1", "pwd=[REDACTED:secret]"),
         (f"token: {UUID}", "token: [REDACTED:secret]"),
         (f"Cookie: theme=dark; sid={RANDOM}\nHost: a", "Cookie: [REDACTED:cookie]\nHost: a"),
         (f"curl -b 'sid={RANDOM}' host", "curl -b '[REDACTED:cookie]' host"),

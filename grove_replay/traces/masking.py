@@ -29,9 +29,13 @@ _VALUE_KEYS = frozenset(("value", "Value", "ParameterValue", "defaultValue", "cu
 
 # Anything shorter would mask ordinary words.
 _SHORTEST_LITERAL = 8
+# `pwd=abc`. Most tool names and JSON keys are shorter.
+_SHORTEST_SHAPE = 7
 # A mask can uncover a secret that was glued to the one it replaces, so masked text is read again. Two
 # passes settle real text; the cap keeps the time linear on any other.
 _MAX_PASSES = 6
+# How much masks may shorten the start of a long text before more of it has to be read.
+_SLACK = 256
 
 
 class PatternError(UsageError):
@@ -69,9 +73,11 @@ class Masker:
         With `limit`, the result is good for its first `limit` characters and for whether there are more.
         The caller must cut it there.
         """
-        if limit is not None and len(text) > limit + 2 * self._lookahead:
+        if limit is not None and len(text) > limit + self._lookahead + _SLACK:
             return self._mask_start(text, limit)
         data = text.encode()
+        if len(data) < _SHORTEST_SHAPE and not self._patterns:
+            return text
         hinted = self._hinted_shapes(data)
         if not hinted and not self._patterns:
             return text
@@ -97,7 +103,7 @@ class Masker:
             if any(pattern.search(data) for pattern in self._patterns for data in readings):
                 return self.mask(text)
         count = self.count
-        window = limit + 2 * self._lookahead
+        window = limit + self._lookahead + _SLACK
         while True:
             masked = self.mask(text[:window])
             if window >= len(text) or len(masked) > limit + self._lookahead:

@@ -7,9 +7,11 @@ from itertools import accumulate
 
 from grove_replay.traces.secret_search import Span
 
-COLOUR_HINT = r"\x1b|\\u001[bB]"
 # `grep --color` also erases the line, and `tput sgr0` also resets the character set.
-_COLOURS = re.compile(rb"((?:\x1b|\\(?<!\\\\)\\*+u001[bB])(?:\[[0-9;:]*+[mK]|\(B))")
+_CODE = r"(?:\[[0-9;:]*[mK]|\(B)"
+COLOUR_HINT = rf"(?:\x1b|\\u001[bB]){_CODE}"
+# A pattern that opens with a set of bytes is the fastest for `re` to search for.
+_COLOURS = re.compile(rf"([\x1b\\](?:(?<=\x1b)|(?<!\\\\)\\*+u001[bB]){_CODE})".encode())
 
 
 def without_colours(data: bytes) -> bytes:

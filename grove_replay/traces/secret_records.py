@@ -5,7 +5,6 @@ A record is an object in braces, an XML tag, an item of a YAML list or a Terrafo
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from grove_replay.traces.secret_names import (
     COLLECTION,
@@ -36,8 +35,8 @@ _REACH = 1500
 _MAX_LINE = 1024
 # A plain string is passed over whole, as a bracket in it closes nothing.
 _PLAIN_STRING = r"""(?P<quote>\\*+["'])(?P<string>[^"'\\\n]*+)(?P=quote)"""
-_PART = re.compile(
-    rf"""
+# Slow to compile and seldom needed, so `re` compiles it on first use.
+_PART = rf"""(?x)
     (?=[vVdDnNkKlLtT:={{}}<>\n\\])(?:
       (?P<key>(?i:value|default)|(?P<label>{_LABEL_KEY}))(?:\\*+["'])?[ ]*+(?::|=>?)[ ]*+
         (?:\[(?=\\*+["']))?{YAML_PROPERTIES}(?=(?P<word>[\w./-]{{0,80}}))
@@ -46,9 +45,7 @@ _PART = re.compile(
     | (?P<open>\{{|<(?=[A-Za-z]))
     | (?P<close>\}}|(?<=["'/])>)
     | (?P<item>(?:\n|\\n)(?:[\w./:-]{{0,80}}\d[:-]|[ ]*+\d++(?:→|\t|\\++t))?\+?[ ]*+-(?:[ ](?=[\w"'\\])|--))
-    )""".encode(),
-    re.VERBOSE,
-)
+    )""".encode()
 _STRING = re.compile(_PLAIN_STRING.encode())
 _ENTRY = (
     rf"""({NEXT_LINE})(?:#[^\r\n\\]*|(?:- |([\w.-]+): *)(?:{QUOTE})?([^\s"'\\]*)"""
@@ -56,10 +53,10 @@ _ENTRY = (
 )
 
 
-@dataclass
 class _Record:
-    labels: dict[bytes, bytes] = field(default_factory=dict)
-    value_starts: list[int] = field(default_factory=list)
+    def __init__(self, variable: bytes | None = None) -> None:
+        self.labels = {b"variable": variable} if variable else {}
+        self.value_starts: list[int] = []
 
     def secrets(self, data: bytes) -> Iterator[Span]:
         name = most_telling(list(self.labels.values()))
@@ -90,12 +87,13 @@ def labelled_values(data: bytes) -> Iterator[Span]:
 def _in_records(data: bytes, position: int, end: int) -> Iterator[Span]:
     if position == end or not compiled(VALUE_HINT).search(data, position, end):
         return
+    parts = re.compile(_PART)
     records = [_Record()]
-    while part := _PART.search(data, position, end):
+    while part := parts.search(data, position, end):
         position = part.end()
         string = _STRING.match(data, position, position + _MAX_LINE)
         if part["open"] or part["variable"]:
-            records.append(_Record({b"variable": part["variable"] or b""}))
+            records.append(_Record(part["variable"]))
         elif part["close"] or part["item"]:
             yield from records.pop().secrets(data)
             if part["item"] or not records:

@@ -231,7 +231,7 @@ _PROVIDER_TOKENS = (
 _URLS_AND_HEADERS = (
     _in_context(
         "url-password",
-        r":(?:\\*/){2}[^\s:/]*:[^\s]*@",
+        r""":(?:\\*/){2}[^\s:/"'\\]*:[^\s"\\]*@""",
         r""":(?:\\*/){2}[^\s:/"'\\]*:([^\s/"\\]+|[^\s@"\\]+)@[\w\[${<%/-]""",
         _is_url_password,
     ),
@@ -255,7 +255,10 @@ _URLS_AND_HEADERS = (
         r"(?i:authorization: *(?:bearer|basic|token) +)([\w+/=.~-]{8,})(?:\\*[\"'\r\n]|\\[rn]|$)",
     ),
     _in_context(
-        "authorization", "(?i:bearer)[ %]", r"(?i:bearer)(?: +|%20)([\w+/=.~|-]{16,})", _is_generated
+        "authorization",
+        r"(?i:bearer)(?:%| +(?:[a-z]*[A-Z\d_+/=~|-]|[a-z]*\.\w|[a-z]{8}))",
+        r"(?i:bearer)(?: +|%20)([\w+/=.~|-]{16,})",
+        _is_generated,
     ),
     _in_context(
         "cookie",
@@ -268,6 +271,8 @@ _URLS_AND_HEADERS = (
 _READS_SECRET = "-password-stdin|-with-token|secret (?:set|put|create) |sudo -S|vault login"
 _WORD = r"""[^\s"'`\\|;&<>-][^\s\\|;&]*"""
 _FLAGS = r"(?: +-[\w=./-]+)*"
+# Passes over a short word, `...` and `$TOKEN`.
+_NOT_A_STAND_IN = r"""(?:[A-Za-z]+[^A-Za-z ]|[A-Za-z]{12}|[^A-Za-z .$"'`\\]|\.[^.]|\$[A-Z_]*[a-z\d])"""
 _PGPASS_PORT = r":(?:[56]43\d|6543|\*):"
 _STRING = r"""(?:\\*"([^"\n]*[^"\\\n])\\*"|'([^'\n]+)')"""
 _COMMANDS = (
@@ -331,20 +336,20 @@ _COMMANDS = (
     # A user and a password as a pair
     _in_context(
         "password",
-        r"auth ?= ?[(\[]|(?:Basic|Digest)Auth\(",
+        r"auth ?= ?[(\[]|(?:Basic|Digest)Auth\([^)]",
         rf"(?:auth ?= ?[(\[]|(?:Basic|Digest)Auth\()[^\n,()]+, ?{_STRING}",
         _is_password,
     ),
     _in_context(
         NAMED_VALUE,
-        rf"-(?:{_SECRET_WORD}|pass) +(?:{QUOTE}|[A-Za-z]*[^A-Za-z ]|[A-Za-z]{{12}})",
+        rf"-(?:{_SECRET_WORD}|pass) +(?:{QUOTE}[^$]|(?:{QUOTE})?{_NOT_A_STAND_IN})",
         rf"(?:^|[\s\"'`]|\\n)--?(?:[a-z]+-){{0,3}}(?:{_SECRET_WORD}|pass) +{_ARGUMENT}",
         _is_not_a_word,
     ),
     # The same as a list of arguments.
     _in_context(
         NAMED_VALUE,
-        rf"-{_SECRET_WORD}{QUOTE},",
+        rf"-{_SECRET_WORD}{QUOTE}, ?{QUOTE}",
         rf"--(?:[a-z]+-){{0,3}}{_SECRET_WORD}{QUOTE}, ?{QUOTE}([^\s\"'`\\-][^\s\"'`\\]*){QUOTE}",
         _is_named_credential,
     ),
@@ -388,13 +393,13 @@ _NAMED_VALUES = (
     # setenv("API_KEY", "…")
     _in_context(
         NAMED_VALUE,
-        rf"{_SECRET_WORD}{QUOTE}, ?{QUOTE}[^\s\"']{{12}}",
+        rf"{_SECRET_WORD}{QUOTE}, ?{QUOTE}[^\s\"'\\]",
         rf"{_SECRET_WORD}{QUOTE}, ?{QUOTE}([^\s\"'`\\]+){QUOTE}",
         _is_generated,
     ),
     # os.getenv("JWT_SECRET", "…")
     _by_name(
-        rf"{_VARIABLE_ENDING}{QUOTE},",
+        rf"{_VARIABLE_ENDING}{QUOTE}, ?(?:default|{QUOTE}[^\"'\\])",
         rf"(?i:define|env|default|get|fetch|config|str)\( ?{QUOTE}([A-Z0-9_]+){QUOTE}, ?"
         rf"(?:default ?= ?)?{_STRING}",
     ),
