@@ -61,6 +61,12 @@ def write_claude(home, mark):
         f"<task-notification><task-id>b</task-id><result>{mark('report')}</result></task-notification>"
     )
     session.say("Noted.")
+    for quote in (
+        f"<summary>Background command {mark('command')}</summary>",
+        f"<event>{mark('output')}</event>",
+    ):
+        session.user(f"<task-notification><task-id>c</task-id>{quote}</task-notification>")
+        session.say("Noted.")
     session.user(mark("prompt"))
     session.result("toolu_of_another_turn", mark("late"))
     failure = {"model": "<synthetic>", "content": [{"type": "text", "text": mark("error")}]}

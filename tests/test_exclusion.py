@@ -1,6 +1,7 @@
 """An excluded project stays home, under whatever name a transcript knows its directory."""
 
 import pytest
+from support import codex
 from support.delivery import prompts, turns
 
 
@@ -51,3 +52,15 @@ def test_a_relative_project_is_found_anew_in_each_directory(home, backend):
         link.unlink(missing_ok=True)
         link.symlink_to(home.path / target)
         assert home.backfill(backend, "--project", "./here").json["traces"]["exported"] == count
+
+
+@pytest.mark.parametrize("workdir", ["/work/payroll", "../payroll/src"])
+def test_a_codex_command_run_there_holds_its_turn_back(home, backend, workdir):
+    home.configure("exclude = ['/work/payroll']")
+    session = codex.session(home.codex)
+    session.start("Look next door.")
+    session.output(session.use("exec_command", cmd="cat wages", workdir=workdir), "wages")
+    session.finish("Done.")
+    session.turn("Stay here.")
+    home.backfill(backend)
+    assert prompts(backend) == ["Stay here."]

@@ -18,6 +18,8 @@ MAX_STATUS = 300
 _LARGEST_COUNT = 10**9
 _CUT = fitting.CUT.encode()
 _NAMES_KEPT = 10_000
+# Claude Code's notices of background work quote the command, and a monitor's output.
+_QUOTED_BY_A_NOTICE = r"(?s)<(summary(?=>(?:Background|Monitor) )|event)>.*?(?=</\1>|\Z)"
 _DATA_URL = r"(data:[\w.+/-]{1,60};base64,)[A-Za-z0-9+/=]{200,}"
 
 
@@ -41,7 +43,9 @@ class Shaper:
 
     def message(self, text: str) -> str:
         """A prompt or a reply, masked. It can still be too long: the caller fits it into its attribute."""
-        return self._clean(text) if self.shows_messages else WITHHELD
+        if self.shows_tools:
+            return self._clean(text)
+        return self._clean(_without_tool_text(text)) if self.shows_messages else WITHHELD
 
     def tool_text(self, text: str) -> str:
         """The same for a command or a result."""
@@ -118,6 +122,10 @@ class Shaper:
 def identifier(text: str) -> str:
     """An id from a transcript, which is neither prose nor secret."""
     return text if len(text) <= MAX_NAME and "\0" not in text else _without_binary(text[:MAX_NAME])
+
+
+def _without_tool_text(text: str) -> str:
+    return re.sub(_QUOTED_BY_A_NOTICE, rf"<\1>{WITHHELD}", text) if "<task-notification>" in text else text
 
 
 def _without_binary(value: Any) -> Any:

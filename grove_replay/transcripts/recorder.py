@@ -65,6 +65,13 @@ class Recorder:
             if self.cwd != run.directories[-1] and self.cwd not in run.directories:
                 run.directories += (self.cwd,)
 
+    def visit(self, directory: str) -> None:
+        """A call ran there, though the thread's own directory stays as it is."""
+        is_absolute = directory.startswith(("/", "\\")) or directory[1:2] == ":"
+        place = directory if is_absolute else f"{self.cwd}/{directory}"
+        if directory and self.run and place not in self.run.directories:
+            self.run.directories += (place,)
+
     def hear(self, message: Message) -> None:
         """The next reply will have read this."""
         self._unread.append(message)

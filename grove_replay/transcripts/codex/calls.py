@@ -4,7 +4,7 @@ from grove_replay.model import FOREVER, Report, Thread, ToolCall
 from grove_replay.transcripts.codex import tools
 from grove_replay.transcripts.codex.records import Item
 from grove_replay.transcripts.codex.replies import ReplyReader
-from grove_replay.transcripts.content import parsed
+from grove_replay.transcripts.content import parsed, string
 
 
 class CallReader(ReplyReader):
@@ -31,6 +31,8 @@ class CallReader(ReplyReader):
             reply.key = self.unique(f"{self.lineage}/{id}")
         if call.name == tools.CELL_TOOL:
             self._cells.append(call)
+        if call.shell:
+            self.visit(string(call.arguments, "workdir", "working_directory"))
         self.add_call(reply, call)
 
     def output(self, item: Item) -> None:
@@ -91,6 +93,7 @@ class CallReader(ReplyReader):
         elif id.startswith("exec-") and self._cells and event.turn_id in (None, self.turn_id):
             start = start or end
             cell = next((cell for cell in reversed(self._cells) if cell.start <= start), self._cells[0])
+            self.visit(tools.directory_of(item))
             cell.nested = cell.nested or []
             cell.nested.append(tools.nested_call(item, id, start, end))
             self.extend()

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from grove_replay.model import Launch, Shell, ToolCall
 from grove_replay.transcripts.codex.records import Item
@@ -75,6 +76,12 @@ def nested_call(item: Item, id: str, start: int, end: int) -> ToolCall:
         result = _mcp_result(item)
         call.result = text_of(result.get("content", result) if isinstance(result, dict) else result)
     return call
+
+
+def directory_of(item: Item) -> str:
+    """Where a display event's command ran. Later versions write it as a URL."""
+    place = item.cwd if isinstance(item.cwd, str) else ""
+    return re.sub(r"^file://(?:/(?=\w:))?", "", unquote(place)) if place.startswith("file://") else place
 
 
 def has_failed(item: Item) -> bool:
