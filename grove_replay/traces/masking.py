@@ -18,7 +18,14 @@ from grove_replay.errors import UsageError
 from grove_replay.traces.secret_colours import COLOUR_HINT, seen_through_colours, without_colours
 from grove_replay.traces.secret_names import Suspicion, is_secret, suspicion_of
 from grove_replay.traces.secret_records import HEADER_ENDINGS, LABEL_KEYS, most_telling
-from grove_replay.traces.secret_search import LOOKAHEAD, Shape, Span, engine_options, secret_spans
+from grove_replay.traces.secret_search import (
+    LOOKAHEAD,
+    Shape,
+    Span,
+    alternatives,
+    engine_options,
+    secret_spans,
+)
 from grove_replay.traces.secret_shapes import NAMED_VALUE, SHAPES
 
 _CUSTOM = "custom"
@@ -62,9 +69,12 @@ class Masker:
                 for form in _spellings(literal)
             }
         )
-        self._shapes = (*map(_literal_shape, spellings), *SHAPES)
-        self._hinted_shapes = _hint_scanner((*(shape.hint for shape in self._shapes), COLOUR_HINT)).Match
-        self._colour_hint = len(self._shapes)
+        shapes = (*map(_literal_shape, spellings), *SHAPES)
+        # RE2 merges the common starts of separate patterns only, and then warms up faster.
+        hints = [(hint, shape) for shape in shapes for hint in alternatives(shape.hint)]
+        self._shapes = [shape for _, shape in hints]
+        self._hinted_shapes = _hint_scanner((*(hint for hint, _ in hints), COLOUR_HINT)).Match
+        self._colour_hint = len(hints)
         self._lookahead = max([LOOKAHEAD, *map(len, spellings)])
 
     def mask(self, text: str, limit: int | None = None) -> str:
@@ -138,7 +148,7 @@ class Masker:
 
     def _matches(self, data: bytes, hinted: list[int] | None) -> list[tuple[Span, str]]:
         shapes = [self._shapes[index] for index in sorted(hinted or ()) if index != self._colour_hint]
-        found = [(span, shape.kind) for shape in shapes for span in shape.find(data)]
+        found = [(span, shape.kind) for shape in dict.fromkeys(shapes) for span in shape.find(data)]
         found += [(span, _CUSTOM) for pattern in self._patterns for span in secret_spans(pattern, data)]
         if self._allowed:
             found = [

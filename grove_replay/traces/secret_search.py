@@ -1,5 +1,6 @@
 """What the masker and the shapes share: a shape's interface, and RE2 over bytes."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -46,6 +47,19 @@ def engine_options(*, unicode: bool = False) -> Any:
 def compiled(pattern: str) -> Any:
     """Compile on first use: most runs never see most shapes."""
     return re2.compile(pattern.encode(), engine_options())
+
+
+@cache
+def alternatives(pattern: str) -> tuple[str, ...]:
+    """Split a pattern at each `|` outside its groups and classes."""
+    if "|" not in pattern:
+        return (pattern,)
+    depth = 0
+    for part in re.finditer(r"\\.|\[(?:\\.|[^\]\\])+\]|[()|]", pattern):
+        depth += (part[0] == "(") - (part[0] == ")")
+        if part[0] == "|" and not depth:
+            return (pattern[: part.start()], *alternatives(pattern[part.end() :]))
+    return (pattern,)
 
 
 def secret_spans(regex: Any, data: bytes) -> Iterator[Span]:
