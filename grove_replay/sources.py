@@ -147,7 +147,10 @@ class Source:
         for revision in changes:
             trace = context.instalment(head, revision, changes[0], builder.identities, builder.shaper)
             trace.provenance = Provenance(self._beyond_worktree(head.cwd))
-            yield _ready_made(trace, head.cwd, head.repo, partial(_same, trace))
+            candidate = _ready_made(trace, head.cwd, head.repo, partial(_same, trace))
+            if revision is changes[0]:  # the root is in every window that holds one of its children
+                candidate.end = changes[-1].time
+            yield candidate
 
 
 def _main_head(session: Session) -> Head | None:

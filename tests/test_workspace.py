@@ -101,6 +101,15 @@ def test_each_change_is_one_span_in_the_sessions_one_context_trace(home, backend
     assert second["gen_ai.conversation.id"] == session.id
 
 
+def test_a_change_in_the_window_brings_its_older_root(home, backend, session):
+    session.turn()
+    state(home, "--title", "Rounding")
+    state(home, "--phase", "build", at=LONG_AGO + 9 * 86_400)
+    home.backfill(backend, "--since", "2026-03-08")
+    root, change = of_source(backend, "context")
+    assert change.parent == root.id
+
+
 def test_each_session_has_a_context_trace_of_its_own(home, backend, session):
     session.turn()
     claude.session(home.claude, seed=1, cwd=str(home.path)).turn()
