@@ -15,6 +15,8 @@ def main() -> None:
             return
     # The pipeline makes millions of objects and next to no cycles.
     gc.set_threshold(200_000, 50, 100)
+    # Freeing one large block makes glibc reuse memory, where it would map each long line afresh.
+    bytes(2**24)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

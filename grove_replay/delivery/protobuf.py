@@ -102,17 +102,15 @@ def _string_opening(key: bytes, size: int) -> bytes:
     return b"\x4a%b%b\x12%b\x0a%b" % (_varint[size + len(outer) + 1 + len(key)], key, outer, inner)
 
 
-def _integer_attribute(key: bytes, value: int) -> bytes:
-    number = _encode_varint(value & _UINT64)
-    size = len(number) + 1
-    return b"\x4a%b%b\x12%c\x18%b" % (_varint[len(key) + size + 2], key, size, number)
+def _integer_opening(key: bytes, size: int) -> bytes:
+    return b"\x4a%b%b\x12%c\x18" % (_varint[len(key) + size + 3], key, size + 1)
 
 
 _string_openings: _Table[str, _Table[int, bytes]] = _Table(
     lambda key: _Table(partial(_string_opening, _key(key)))
 )
-_integer_attributes: _Table[str, _Table[int, bytes]] = _Table(
-    lambda key: _Table(partial(_integer_attribute, _key(key)))
+_integer_openings: _Table[str, _Table[int, bytes]] = _Table(
+    lambda key: _Table(partial(_integer_opening, _key(key)))
 )
 
 
@@ -142,7 +140,7 @@ class ProtobufEncoding:
         self._scope = _field(0x0A, _field(0x0A, SCOPE.encode()))
 
     def encode(self, trace: Trace) -> Encoded:
-        varint, names, openings, integers = _varint, _names, _string_openings, _integer_attributes
+        varint, names, openings, integers = _varint, _names, _string_openings, _integer_openings
         unhex, join = bytes.fromhex, b"".join
         opening = b"\x0a\x10" + unhex(trace.trace_id) + b"\x12\x08"
         fingerprint = xxh3_128()
@@ -165,8 +163,10 @@ class ProtobufEncoding:
                 if type(value) is str:
                     text = value.encode()
                     parts += (openings[key][len(text)], text)
-                elif type(value) is int:
-                    parts.append(integers[key][value])
+                elif type(value) is int and value >= 0:
+                    # Large counts seldom repeat, and would only crowd the table.
+                    number = varint[value] if value < _TABLE_SIZE else _encode_varint(value)
+                    parts += (integers[key][len(number)], number)
                 else:
                     parts.append(_attributes(0x4A, {key: value}))
             parts += (_shared(span.traits), identity_bytes)
