@@ -1,6 +1,6 @@
 """Replays the families that need it, here or in workers, and sees their traces delivered."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 
@@ -48,6 +48,9 @@ class Dispatch:
         with ExitStack() as stack:
             shipments = self._shipments(families, on_trace, stack)
             on_progress(0)
+            # Connecting loads the HTTP stack, which workers would wait for with their first parcels.
+            if not isinstance(shipments, Iterator) and not self._job.dry_run:
+                courier = Courier(connect(self._settings), self._checkpoints)
             try:
                 for shipment in shipments:
                     on_progress(shipment.bytes_read)

@@ -1,8 +1,10 @@
 """Spreads families over worker processes, which stream their shipments back."""
 
 import multiprocessing
+import os
+import pickle
+import threading
 from collections.abc import Iterator
-from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.queues import SimpleQueue
 from pathlib import Path
@@ -95,13 +97,38 @@ def _work(
     families = (
         family for ticket in iter(tickets.get, None) if ticket is not None for family in brief.batches[ticket]
     )
-    with suppress(ConnectionError), Store(brief.state_dir, writable=False) as store:
+    outbox = _Outbox(pipe)
+    with Store(brief.state_dir, writable=False) as store:
         try:
             checkpoints = Checkpoints(store, brief.destination, brief.settings.content.digest())
             for shipment in Replayer(brief.settings, brief.job, brief.window, checkpoints).replay(families):
                 body, shipment.parcel.body = shipment.parcel.body, b""
-                pipe.send(shipment)
-                pipe.send_bytes(body)
-            pipe.send(None)
+                outbox.post(shipment, body)
+            outbox.post(None)
         except GroveError as error:
-            pipe.send(error)
+            outbox.post(error)
+    outbox.wait()
+
+
+class _Outbox:
+    """Writes one message in the background, so that a worker reads on while the parent waits for a disk."""
+
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe = pipe
+        self._writer: threading.Thread | None = None
+
+    def post(self, message: object, *body: bytes) -> None:
+        self.wait()
+        self._writer = threading.Thread(target=self._write, args=(pickle.dumps(message), *body))
+        self._writer.start()
+
+    def wait(self) -> None:
+        if self._writer:
+            self._writer.join()
+
+    def _write(self, *parts: bytes) -> None:
+        try:
+            for part in parts:
+                self._pipe.send_bytes(part)
+        except (OSError, MemoryError):  # the parent is gone, or must learn that this message is
+            os._exit(1)
