@@ -12,7 +12,7 @@ _COLOURS = "\x1b\\[[0-9;]{0,40}m"
 
 def harmless(text: str) -> str:
     """Text that a terminal can only show."""
-    return re.sub(_UNSAFE, "\ufffd", re.sub(_COLOURS, "", text))
+    return text if text.isprintable() else re.sub(_UNSAFE, "\ufffd", re.sub(_COLOURS, "", text))
 
 
 def one_line(text: str, limit: int = 400) -> str:

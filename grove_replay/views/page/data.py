@@ -1,11 +1,11 @@
 """What the page shows, as the JSON that its scripts read. Times are in milliseconds."""
 
-import gzip
 from base64 import b64encode
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+from isal import igzip
 from msgspec import Struct
 
 from grove_replay.model import Value
@@ -164,4 +164,4 @@ _NAMED_ON_A_TURN = {"Trigger": v.TURN_TRIGGER, "Title": v.TITLE, "Branch": v.BRA
 
 
 def _packed(details: list[dict[str, Any]]) -> bytes:
-    return b'"%b"' % b64encode(gzip.compress(msgspec.json.encode(details), compresslevel=4, mtime=0))
+    return b'"%b"' % b64encode(igzip.compress(msgspec.json.encode(details), compresslevel=2, mtime=0))
