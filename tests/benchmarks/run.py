@@ -151,8 +151,6 @@ def large(home, backend, options):
             "output_size": 22_000,
             "agents": True,
         },
-        "5,000 sessions": {"sessions": 5000, "turns": 1, "calls": 2, "output_size": 3800},
-        "50,000 sessions": {"sessions": 50_000, "turns": 1, "calls": 2, "output_size": 3800},
     }
     send = ("backfill", "--endpoint", backend.url)
     for title, shape in shapes.items():
@@ -166,13 +164,24 @@ def large(home, backend, options):
         shutil.rmtree(home.claude)
 
 
-GROUPS = {group.__name__: group for group in (history, small, idle, gateway, large)}
+def scale(home, backend, options):
+    cases = []
+    for count in (5000, 50_000):
+        folder = home.path / str(count)
+        inputs.history(folder, sessions=count, turns=1, calls=2, output_size=3800)
+        cases.append(
+            first(home, f"{count:,} sessions, {size(folder)}", "backfill", folder, "--endpoint", backend.url)
+        )
+    compare("Ten times the history", home, 3, *cases)
+
+
+GROUPS = {group.__name__: group for group in (history, small, idle, gateway, large, scale)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, help="transcripts to use as the history")
-    parser.add_argument("--only", action="append", choices=GROUPS, help="`large` writes 1 GB at a time")
+    parser.add_argument("--only", action="append", choices=GROUPS, help="`large` and `scale` write 1 GB")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     for name in options.only or GROUPS:
