@@ -66,6 +66,9 @@ def test_its_commands_run(page, furnished, backend):
         env = langfuse.variables() | {"BROWSER": "true"}
         for arguments in command_lines(page):
             arguments = [on_loopback(word, backend) for word in arguments]
+            if page.name == "commands.md":  # its examples are no sequence
+                for folder in (".config", ".local"):
+                    shutil.rmtree(furnished.path / folder, ignore_errors=True)
             if arguments[0] in ONLY_PARSED:
                 reference.root().commands[arguments[0]].make_context(arguments[0], arguments[1:])
             else:
