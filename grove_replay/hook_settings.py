@@ -26,7 +26,7 @@ HOOK_FILES = {
 # The whole command, so that a user's own script which also calls the hook is left alone.
 _OURS = re.compile(
     r"""(?:[^\s;&|]*|'[^']*|"[^"]*)(?:grove-replay(?:\.exe)?['"]?|['"]? -P -m grove_replay) hook"""
-    r"(?P<options> --[^;&|<>`]*)?"
+    r"""(?P<options> --(?:'[^']*'|"[^"`$]*"|[^;&|<>`'"\n])*)?"""
 )
 
 
@@ -44,7 +44,7 @@ def set_hook(harness: str, path: Path, command: str | None) -> bool:
     before = json.dumps(settings)
     hooks = settings.get("hooks", {})
     if command:
-        command += _options_in(hooks)
+        command += _options_in(hooks, path)
     for event in dict.fromkeys((*hooks, *HOOK_FILES[harness].events)):
         wanted = command if event in HOOK_FILES[harness].events else None
         groups = _with_only(wanted, hooks.get(event, []))
@@ -101,11 +101,17 @@ def _with_only(command: str | None, groups: list[Any]) -> list[Any]:
     return [*kept, {"hooks": [{"type": "command", "command": missing}]}] if missing else kept
 
 
-def _options_in(hooks: dict[str, list[Any]]) -> str:
+def _options_in(hooks: dict[str, list[Any]], path: Path) -> str:
     """What the user added to a hook of ours. It may hold text back, so every event gets it."""
     entries = [entry for groups in hooks.values() for group in groups for entry in _entries(group)]
-    matches = [_OURS.fullmatch(entry["command"]) for entry in entries if _is_ours(entry)]
-    return next((match["options"] for match in matches if match and match["options"]), "")
+    matches = [_OURS.match(str(entry.get("command"))) for entry in entries if isinstance(entry, dict)]
+    tuned = [match for match in matches if match and match["options"]]
+    if len({match["options"] for match in tuned}) > 1 or any(match[0] != match.string for match in tuned):
+        raise UsageError(
+            f"{path} has grove-replay hooks with options that differ, or with shell syntax after them, so it "
+            "is left as it is. Move the options to the config file, and remove those hooks."
+        )
+    return tuned[0]["options"] if tuned else ""
 
 
 def _entries(group: object) -> list[Any]:

@@ -90,11 +90,18 @@ def test_it_creates_a_clis_folder_only_when_told_to(home):
 
 
 def test_options_that_the_user_added_are_kept_until_it_is_removed(home, settings):
-    hooks = [{"type": "command", "command": "/old/grove-replay hook --content none"}]
+    hooks = [{"type": "command", "command": "/old/grove-replay hook --content none --tag 'R&D'"}]
     settings.write_text(json.dumps({"hooks": {"Stop": [{"hooks": hooks}]}}))
     home.run("hook", "install")
     assert {tuple(commands(settings, event)) for event in ("Stop", "SessionEnd")} == {
-        (f"{PROGRAM} hook --content none",)
+        (f"{PROGRAM} hook --content none --tag 'R&D'",)
     }
     home.run("hook", "uninstall")
     assert "grove-replay" not in settings.read_text()
+
+
+@pytest.mark.parametrize("options", [["--tag a", "--content none"], ["--content none 2>/dev/null"]])
+def test_options_that_it_cannot_keep_stop_it(home, settings, options):
+    hooks = [{"type": "command", "command": f"grove-replay hook {words}"} for words in options]
+    settings.write_text(before := json.dumps({"hooks": {"Stop": [{"hooks": hooks}]}}))
+    assert (home.run("hook", "install").code, settings.read_text()) == (2, before)
