@@ -28,8 +28,11 @@ def test_the_key_of_another_destination_is_masked(home, backend, config, env):
     assert output_sent(home, backend, **env) == "the word is [REDACTED:credential], it says"
 
 
-def test_a_word_in_an_ordinary_header_is_no_secret(home, backend):
-    assert KEY in output_sent(home, backend, "--header", f"x-environment={KEY}")
+@pytest.mark.parametrize(("value", "is_sent"), [("production", True), ("bakery-v2", True), (KEY, False)])
+def test_only_a_short_word_in_an_ordinary_header_is_no_secret(home, backend, value, is_sent):
+    claude.session(home.claude).turn(prompt=f"Try {value}.")
+    home.backfill(backend, "--header", f"x-team={value}")
+    assert (value in backend.roots()[0]["input.value"]) == is_sent
 
 
 @pytest.mark.parametrize("keys", [(KEY, "another-key"), ("another-key", KEY)])

@@ -11,6 +11,7 @@ from grove_replay.settings.model import PROJECT_HEADERS, Target
 
 _HEADER_LISTS = ("GROVE_REPLAY_HEADER", "OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_TRACES_HEADERS")
 _CREDENTIAL_NAME = "auth|key|token|secret|pass|cookie|credential"
+_LABEL = r"(?=.{0,15}$)[A-Za-z][a-z._-]*\d{0,2}"
 _PLAIN_HEADERS = {
     *PROJECT_HEADERS,
     "x-langfuse-ingestion-version",
@@ -26,9 +27,9 @@ def own_secrets(target: Target, env: Mapping[str, str], config: Config) -> tuple
     found = [env.get("LANGFUSE_SECRET_KEY", ""), config.langfuse.secret_key if config.langfuse else ""]
     for name, value in _named_values(target, env, config):
         name, value = name.strip().lower(), value.strip()
-        # A value such as `production` would be masked wherever the word stands.
-        is_a_word = re.fullmatch(r"[A-Z]?[a-z ._-]+", value) and not re.search(_CREDENTIAL_NAME, name)
-        if name not in _PLAIN_HEADERS and not is_a_word:
+        # A label such as `production` would be masked wherever the word stands.
+        is_a_label = re.fullmatch(_LABEL, value) and not re.search(_CREDENTIAL_NAME, name)
+        if name not in _PLAIN_HEADERS and not is_a_label:
             user, password = login_in(value)
             found += [value.rpartition(" ")[2], password, user if target.langfuse_base else ""]
     return tuple(sorted({secret.strip() for secret in found} - {""}))
