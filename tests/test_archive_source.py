@@ -161,3 +161,18 @@ def test_a_plain_file_is_no_archive(home):
     (home.path / "notes").touch()
     result = home.call("backfill", "--out", "notes")
     assert result.code and "is not a folder" in result.out + result.err
+
+
+def test_a_turn_that_went_out_as_part_of_a_resume_is_not_sent_again(home, backend):
+    original = claude.session(home.claude)
+    original.user("Go.")
+    opening = len(original.path.read_text())
+    original.result(original.use("Bash", command="ls"), "loaves")
+    original.say("Done.")
+    home.call("backfill")
+    resumed = claude.session(home.claude, 1, claude.LONG_AGO + 100)
+    resumed.path.write_text(original.path.read_text()[opening:].replace(original.id, resumed.id))
+    original.path.unlink()
+    home.backfill(backend)
+    assert home.backfill(backend, home.archive).counts == {"inherited": 1}
+    assert sum(span.operation == "chat" for span in backend.spans()) == 2

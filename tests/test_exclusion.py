@@ -54,9 +54,10 @@ def test_a_relative_project_is_found_anew_in_each_directory(home, backend):
         assert home.backfill(backend, "--project", "./here").json["traces"]["exported"] == count
 
 
-@pytest.mark.parametrize("workdir", ["/work/payroll", "../payroll/src"])
+@pytest.mark.parametrize("workdir", ["/work/payroll", "../payroll/src", "~/clients", "~/link"])
 def test_a_codex_command_run_there_holds_its_turn_back(home, backend, workdir):
-    home.configure("exclude = ['/work/payroll']")
+    home.configure("exclude = ['/work/payroll', '~/clients']")
+    (home.path / "link").symlink_to(home.path / "clients")
     session = codex.session(home.codex)
     session.start("Look next door.")
     session.output(session.use("exec_command", cmd="cat wages", workdir=workdir), "wages")

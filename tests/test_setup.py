@@ -194,3 +194,15 @@ def test_many_projects_fit_on_a_screen(home):
     out = home.call("setup").out
     assert len(out.splitlines()) < 24
     assert f"{home.path}/mill  (2 traces)" in out and "and 24 more (24 traces)" in out
+
+
+def test_a_name_leaves_out_the_outermost_folder_that_has_it(home):
+    recent_turn(home, cwd="/work/mill/src/mill")
+    home.call("setup", "--exclude", "mill")
+    assert stored(home)["exclude"] == ["/work/mill"]
+
+
+def test_it_says_to_send_an_archive_first(home, backend):
+    recent_turn(home)
+    home.call("backfill")
+    assert f"backfill {home.archive}\nTo send" in home.call("setup", "--endpoint", backend.url).out

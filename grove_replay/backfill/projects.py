@@ -31,7 +31,7 @@ class ProjectFilter:
     def _is_excluded(self, place: str) -> bool:
         if place == ANYWHERE:
             return True
-        if _within_any(place, self._exclude) or _within_any(_repository_of(place), self._exclude):
+        if any(_within_any(name, self._exclude) for name in (place, _real(place), _repository_of(place))):
             return True
         # Codex removes its worktrees, and then their name is all that tells whose they were.
         name = codex_worktree_name(place)
@@ -39,6 +39,11 @@ class ProjectFilter:
             PureWindowsPath(directory).name == name or os.path.isdir(os.path.join(directory, name))
             for directory in self._exclude
         )
+
+
+@lru_cache(maxsize=1024)
+def _real(place: str) -> str:
+    return os.path.realpath(place) if os.path.isabs(place) and "\0" not in place else place
 
 
 @lru_cache(maxsize=1024)

@@ -117,11 +117,18 @@ class Replayer:
             return "refused", checkpoint.reason
         if not window.owes(candidate.start, candidate.end) or job.repairs is not None:
             return "unsent", ""
+        if not candidate.tree and not checkpoint and self._went_with_a_copy(candidate):
+            return "inherited", ""
         if candidate.waits_for and not job.include_open:
             return "pending", candidate.waits_for
         trace = candidate.build()
         self._load(candidate, trace, self._encoding.encode(trace), checkpoint)
         return "exported", ""
+
+    def _went_with_a_copy(self, archived: Candidate) -> bool:
+        """Once its transcript is gone, a fork's copy of a turn passes for the original."""
+        endings = [key for _, keys in archived.members()[:1] for key in keys[-1:]]
+        return any(self._checkpoints.trace_with(key) not in (None, archived.key) for key in endings)
 
     def _compare(self, candidate: Candidate, checkpoint: Checkpoint) -> tuple[Status, str]:
         if checkpoint.session != candidate.session:

@@ -18,6 +18,7 @@ from grove_replay.delivery.destination import connect
 from grove_replay.errors import BackendError
 from grove_replay.settings import Options, Settings, resolve
 from grove_replay.settings.config import Config
+from grove_replay.settings.target import default_archive
 
 # They say where grove-replay's own files are, so the config file cannot hold them.
 _PLACE_VARIABLES = (
@@ -113,8 +114,11 @@ def setup(
         say(f"Wrote {settings.config_file}")
         print_admitted(projects)
         known.print_limits(config)
+        say()
+        if settings.target.url and (archive := default_archive()).is_dir():
+            say(f"First send the archive:     grove-replay backfill {shlex.quote(str(archive))}")
         say(
-            f"\nTo send what is there now:  grove-replay backfill\n"
+            f"To send what is there now:  grove-replay backfill\n"
             f"To keep it up, add this line with `crontab -e`:\n\n{_crontab_line(env)}"
         )
     outcome.print_errors()

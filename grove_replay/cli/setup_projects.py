@@ -1,6 +1,7 @@
 """The projects that `setup` is told to send or to leave out, and what it says of them."""
 
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Iterable
@@ -106,8 +107,11 @@ def print_admitted(projects: Counter[str]) -> None:
 
 def _up_to(name: str, directory: str) -> str:
     """The project's own folder, of a session that ran in a subdirectory or a worktree of it."""
-    before, found, _ = (directory.replace("\\", "/") + "/").rpartition(f"/{name}/")
-    return directory[: len(before) + len(found) - 1] if found else directory
+    parts = re.finditer(r"[^/\\]+", directory)
+    namesakes = [directory[: part.end()] for part in parts if part[0] == name]
+    # A user can be called as the project is.
+    own = [folder for folder in namesakes if not Path.home().is_relative_to(folder)] or namesakes
+    return own[0] if own else directory
 
 
 def _folded(counts: Counter[str]) -> Counter[str]:

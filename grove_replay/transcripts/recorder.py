@@ -1,5 +1,7 @@
 """The part of cutting a thread into runs that is the same for every harness."""
 
+import os
+
 from grove_replay.model import SILENCE, Event, Message, Reply, Run, Thread, ToolCall, Trigger
 
 
@@ -67,6 +69,7 @@ class Recorder:
 
     def visit(self, directory: str) -> None:
         """A call ran there, though the thread's own directory stays as it is."""
+        directory = directory.replace("~", os.path.expanduser("~"), directory.startswith("~/"))
         is_absolute = directory.startswith(("/", "\\")) or directory[1:2] == ":"
         place = directory if is_absolute else f"{self.cwd}/{directory}"
         if directory and self.run and place not in self.run.directories:
