@@ -84,6 +84,13 @@ def test_protobuf_decodes_to_what_the_sdk_encodes(trace):
     assert from_protobuf(trace) == by_the_sdk(trace)
 
 
+def test_values_that_only_compare_equal_keep_their_own_bytes():
+    events = [SpanEvent("e", 1, {"number": value}) for value in (0, 0.0, -0.0, False)]
+    span = Span("n", "0b" * 8, "", 1, 2, {}, *[Shared({})] * 3, events=events)
+    trace = Trace("0a" * 16, "claude", "s", [span])
+    assert from_protobuf(trace) == by_the_sdk(trace)
+
+
 @given(traces)
 def test_json_decodes_to_what_the_sdk_encodes(trace):
     assert comparable(from_json(trace)) == comparable(by_the_sdk(trace))

@@ -74,7 +74,8 @@ def _any_value(value: Value) -> bytes:
 
 
 @lru_cache(maxsize=1024, typed=True)
-def _attribute(tag: int, key: str, value: str | int | float) -> bytes:
+def _attribute(tag: int, key: str, value: str | int) -> bytes:
+    """Not for floats, since the cache would take -0.0 for 0.0."""
     return _field(tag, _key(key) + _field(0x12, _any_value(value)))
 
 
@@ -87,7 +88,7 @@ def _attributes(tag: int, attributes: Mapping[str, Value]) -> bytes:
     return b"".join(
         [
             _attribute(tag, key, value)
-            if isinstance(value, str | int | float)
+            if isinstance(value, str | int)
             else _field(tag, _key(key) + _field(0x12, _any_value(value)))
             for key, value in attributes.items()
         ]
