@@ -15,7 +15,7 @@ from grove_replay.traces.copies import Sent, keys_of
 from grove_replay.traces.fleet import Tree
 from grove_replay.traces.forest import Forest
 from grove_replay.traces.places import locate
-from grove_replay.transcripts.families import Family, Session, head_of
+from grove_replay.transcripts.families import Family, Session, head_of, main_file_of
 from grove_replay.transcripts.harness import Head
 from grove_replay.transcripts.jsonl import read_errors
 from grove_replay.transcripts.scan import unreadable
@@ -154,8 +154,8 @@ class Source:
 
 
 def _main_head(session: Session) -> Head | None:
-    heads = (head for head in map(head_of, session.files) if not head.is_agent)
-    return min(heads, key=lambda head: head.started, default=None)
+    file = main_file_of(session)
+    return head_of(file) if file else None
 
 
 def _visited(tree: Tree) -> Iterator[str]:

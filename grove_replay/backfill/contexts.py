@@ -5,7 +5,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from grove_replay.transcripts.families import Family, Session, head_of
+from grove_replay.transcripts.families import Family, Session, head_of, main_file_of
 from grove_replay.workspace import Workspaces
 
 
@@ -13,8 +13,7 @@ def context_families(families: list[Family], workspaces: Workspaces) -> Iterator
     """Their one file is never opened, and its stamp stands for the workspace's history."""
     changes_in = cache(workspaces.changes)
     for session in (session for family in families for session in family.sessions if session.selected):
-        own = [file for file in session.files if not head_of(file).is_agent]
-        file = min(own, key=lambda file: head_of(file).started, default=None)
+        file = main_file_of(session)
         if file and (changes := changes_in(head_of(file).cwd)):
             latest = changes[-1].time
             history = replace(file, size=0, modified=latest, stamp=f"{len(changes)}.{latest}")

@@ -7,7 +7,6 @@ import threading
 from collections.abc import Iterator
 from multiprocessing.connection import Connection, wait
 from multiprocessing.queues import SimpleQueue
-from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from grove_replay.backfill.job import Job, Window
@@ -27,7 +26,6 @@ class _Brief(NamedTuple):
     settings: Settings
     job: Job
     window: Window
-    state_dir: Path
     destination: int
     batches: list[list[Family]]
 
@@ -46,7 +44,7 @@ class Workers:
     ) -> None:
         context: Any = multiprocessing.get_context(START_METHOD)
         share = sum(family.size() for family in families) / MAX_TICKETS + 1
-        brief = _Brief(settings, job, window, settings.state_dir, destination, largest_first(families, share))
+        brief = _Brief(settings, job, window, destination, largest_first(families, share))
         self._tickets = context.SimpleQueue()
         for ticket in (*range(len(brief.batches)), *[None] * count):
             self._tickets.put(ticket)
@@ -98,7 +96,7 @@ def _work(
         family for ticket in iter(tickets.get, None) if ticket is not None for family in brief.batches[ticket]
     )
     outbox = _Outbox(pipe)
-    with Store(brief.state_dir, writable=False) as store:
+    with Store(brief.settings.state_dir, writable=False) as store:
         try:
             checkpoints = Checkpoints(store, brief.destination, brief.settings.content.digest())
             for shipment in Replayer(brief.settings, brief.job, brief.window, checkpoints).replay(families):

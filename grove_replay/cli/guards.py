@@ -1,5 +1,7 @@
 """Asks before transcripts follow variables that were set for something else."""
 
+import os
+
 import typer
 
 from grove_replay.cli.outcome import is_interactive
@@ -22,3 +24,8 @@ def agrees_to(target: Target) -> bool:
         return typer.confirm(f"{target.source} names {target.name}. Send your transcripts there?", err=True)
     except typer.Abort:
         return False
+
+
+def without_otel() -> dict[str, str]:
+    """The environment, where its OpenTelemetry variables are known to be meant for an agent."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("OTEL_")}

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from grove_replay.cli import options as o
+from grove_replay.cli.guards import without_otel
 from grove_replay.cli.outcome import Outcome, say
 from grove_replay.cli.program import program
 from grove_replay.errors import UsageError
@@ -59,12 +60,7 @@ def send(
 
     if not session:
         raise UsageError("Its payload is not a JSON object that names a transcript or a session.")
-    follow(resolve(options, _without_otel()), os.path.expanduser(session))
-
-
-def _without_otel() -> dict[str, str]:
-    """Those variables are the agent's, and no one is there to ask whether transcripts may follow them."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("OTEL_")}
+    follow(resolve(options, without_otel()), os.path.expanduser(session))
 
 
 def _edit(claude: bool, codex: bool, command: str | None) -> None:
@@ -73,7 +69,7 @@ def _edit(claude: bool, codex: bool, command: str | None) -> None:
     chosen = [name for name, wanted in (("claude", claude), ("codex", codex)) if wanted]
     outcome = Outcome([])
     with outcome.catching():
-        destination = resolve(Options(), _without_otel()).target if command else None
+        destination = resolve(Options(), without_otel()).target if command else None
         found = [
             (harness, path)
             for harness in chosen or HOOK_FILES

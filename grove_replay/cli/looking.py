@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 from msgspec.structs import asdict
@@ -18,13 +18,6 @@ if TYPE_CHECKING:
     from grove_replay.views.choice import Choice
     from grove_replay.views.library import Found
     from grove_replay.views.turns import Turn
-
-Until = Annotated[
-    str | None, typer.Option(metavar="WHEN", help="Only turns that start before this. A date is included.")
-]
-Projects = Annotated[
-    list[str] | None, typer.Option("--project", metavar="NAME_OR_DIR", help="Only this project. Repeatable.")
-]
 
 
 class Look:

@@ -72,6 +72,12 @@ Since = Annotated[
     str | None,
     Option(metavar="WHEN", help="Only turns that end after this: `90m`, `7d`, a local date or an ISO time."),
 ]
+Until = Annotated[
+    str | None, Option(metavar="WHEN", help="Only turns that start by this time. A date means its end.")
+]
+Projects = Annotated[
+    list[str] | None, Option("--project", metavar="NAME_OR_DIR", help="Only this project. Repeatable.")
+]
 Strict = Annotated[
     bool,
     Option(

@@ -66,14 +66,8 @@ def backfill(
         typer.Argument(help="Transcripts or folders of them. The default is the CLIs' own folders."),
     ] = None,
     since: o.Since = None,
-    until: Annotated[
-        str | None,
-        typer.Option(metavar="WHEN", help="Only turns that start by this time. A date means its end."),
-    ] = None,
-    projects: Annotated[
-        list[str] | None,
-        typer.Option("--project", metavar="NAME_OR_DIR", help="Only this project. Repeatable."),
-    ] = None,
+    until: o.Until = None,
+    projects: o.Projects = None,
     jobs: Annotated[
         int | None, typer.Option(min=1, max=60, metavar="N", help="How many worker processes to use.")
     ] = None,

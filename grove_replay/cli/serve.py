@@ -1,12 +1,12 @@
 """`serve`."""
 
-import os
 import sys
 from typing import Annotated
 
 import typer
 
 from grove_replay.cli import options as o
+from grove_replay.cli.guards import confirm_first_use, without_otel
 from grove_replay.cli.outcome import NOT_DELIVERED, Outcome, say, warn
 from grove_replay.gateway.launch import DEFAULT_PORT, is_own_address
 from grove_replay.settings import Options, Settings, resolve
@@ -39,7 +39,6 @@ def serve(
     options = Options.among(locals())
     outcome = Outcome([])
     with outcome.catching():
-        from grove_replay.cli.guards import confirm_first_use
         from grove_replay.delivery.store import Store
         from grove_replay.gateway.service import run
 
@@ -57,9 +56,7 @@ def _settings(options: Options, port: int) -> Settings:
     settings = resolve(options)
     if settings.target.from_otel_variables and is_own_address(settings.target.url, port):
         warn(f"{settings.target.source} names the gateway itself, so it is not the destination.")
-        return resolve(
-            options, {name: text for name, text in os.environ.items() if not name.startswith("OTEL_")}
-        )
+        return resolve(options, without_otel())
     return settings
 
 

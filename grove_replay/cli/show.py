@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import typer
 
 from grove_replay.cli import options as o
-from grove_replay.cli.looking import Look, Projects, Until, looking
+from grove_replay.cli.looking import Look, looking
 from grove_replay.cli.outcome import say, warn
 from grove_replay.cli.progress import progress_bar
 from grove_replay.cli.wrapping import screen_width, wrapped
@@ -39,8 +39,8 @@ def show(
     errors: Annotated[bool, typer.Option("--errors", help="Only what failed, and the way to it.")] = False,
     full: Annotated[bool, typer.Option("--full", help="Also print messages, arguments and results.")] = False,
     since: o.Since = None,
-    until: Until = None,
-    projects: Projects = None,
+    until: o.Until = None,
+    projects: o.Projects = None,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many sessions to list.")] = 20,
     content: o.ContentPolicy = None,
     max_text: o.MaxText = None,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from grove_replay.cli import options as o
-from grove_replay.cli.looking import Projects, Until, looking
+from grove_replay.cli.looking import looking
 from grove_replay.cli.outcome import say, warn
 from grove_replay.cli.wrapping import screen_width, wrapped
 from grove_replay.errors import UsageError
@@ -32,8 +32,8 @@ def stats(
     ] = None,
     by: Annotated[By, typer.Option(help="What a row stands for.")] = By.DAY,
     since: o.Since = None,
-    until: Until = None,
-    projects: Projects = None,
+    until: o.Until = None,
+    projects: o.Projects = None,
     as_json: o.Json = False,
     as_csv: Annotated[
         bool, typer.Option("--csv", help="Print the rows as CSV.", rich_help_panel=o.OUTPUT)

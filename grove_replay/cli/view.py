@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from grove_replay.cli import options as o
-from grove_replay.cli.looking import Projects, Until, looking
+from grove_replay.cli.looking import looking
 from grove_replay.cli.outcome import say, warn
 from grove_replay.cli.wrapping import wrapped
 from grove_replay.errors import GroveError, UsageError
@@ -23,8 +23,8 @@ def view(
         ),
     ] = None,
     since: o.Since = None,
-    until: Until = None,
-    projects: Projects = None,
+    until: o.Until = None,
+    projects: o.Projects = None,
     output: Annotated[
         Path | None,
         typer.Option(

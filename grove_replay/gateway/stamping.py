@@ -81,7 +81,7 @@ class Stamper:
     def rescreen(self, instalment: Instalment) -> None:
         self.screen.instalment(instalment)
         for span in instalment.spans:
-            self._label(span.attributes)
+            self._identities.relabel(span.attributes)
 
     def may_still_leave(self, queued: Instalment) -> bool:
         return queued.lists == self._lists or self._may_leave(for_filter(queued.directories))
@@ -110,7 +110,7 @@ class Stamper:
                 else:
                     claude_timing.describe(span)
         for span in instalment.spans:
-            self._label(span.attributes)
+            self._identities.relabel(span.attributes)
         harness = next(
             filter(None, (text_at(span.attributes, v.AGENT_KIND) for span in instalment.spans)), ""
         )
@@ -172,10 +172,6 @@ class Stamper:
         # Claude Code copies the resource's attributes to its spans as they are.
         if tickets := text_at(resource, v.TICKET_IDS):
             span.attributes[v.TICKET_IDS] = [id.strip() for id in tickets.split(",") if id.strip()]
-
-    def _label(self, attributes: Attributes) -> None:
-        tags = attributes.get(v.TRACE_TAGS)
-        attributes |= self._identities.labels(attributes, map(str, tags) if isinstance(tags, list) else ())
 
 
 def _stand_in_session(resource: Attributes, start: int) -> str:

@@ -66,8 +66,7 @@ class Builder:
                 self._restate_context(span)
             else:
                 self._restate_foreign(span)
-            tags = span.own.get(v.TRACE_TAGS)
-            span.own |= self.identities.labels(span.own, map(str, tags) if isinstance(tags, list) else ())
+            self.identities.relabel(span.own)
         return trace
 
     def _restate_own(self, span: Span) -> None:

@@ -55,6 +55,11 @@ class Identities:
         self._labels = labels
         self.of = lru_cache(maxsize=64)(self._make)
 
+    def relabel(self, attributes: dict[str, Value]) -> None:
+        """Add today's labels to a span that was built before, keeping the tags that it has."""
+        tags = attributes.get(v.TRACE_TAGS)
+        attributes |= self.labels(attributes, map(str, tags) if isinstance(tags, list) else ())
+
     def labels(self, identity: dict[str, Value], more_tags: Iterable[str] = ()) -> dict[str, Value]:
         """The tags, and what the user adds."""
         labels: dict[str, Value] = {v.TRACE_TAGS: v.tags(identity, (*self._labels.tags, *more_tags))}

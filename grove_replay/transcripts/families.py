@@ -156,3 +156,9 @@ def _may_stem_from(file: Transcript, head: Head, other_file: Transcript, other: 
     overlaps = other.started <= latest_start and other_file.modified >= head.started - _CLOCK_SLACK
     is_twin = other.session == head.session or (head.opening and other.opening == head.opening)
     return overlaps and not is_twin
+
+
+def main_file_of(session: Session) -> Transcript | None:
+    """The earliest of its transcripts that is no sub-agent's."""
+    own = (file for file in session.files if not head_of(file).is_agent)
+    return min(own, key=lambda file: head_of(file).started, default=None)
