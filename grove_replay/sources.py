@@ -46,9 +46,6 @@ class Candidate(Struct, kw_only=True):
     def directories(self) -> set[str]:
         return {self.cwd, *(_visited(self.tree) if self.tree else self.provenance.directories)}
 
-    def members(self) -> list[tuple[str, list[str]]]:
-        return _members(self.tree) if self.tree else list(self.provenance.members)
-
 
 class Source:
     """Iterate once. Afterwards, `whole` says whether every file could be read."""
@@ -110,7 +107,8 @@ class Source:
         trace, thread = self._builder.build(tree), tree.root.thread
         head = self._heads.get(thread.session) or Head()
         beyond = self._beyond_worktree(thread.cwd, _visited(tree))
-        trace.provenance = Provenance(beyond, _members(tree), head.opening, head.copied_from)
+        members = [(member.run.thread.id, keys_of(member.run)) for member in tree.members]
+        trace.provenance = Provenance(beyond, members, head.opening, head.copied_from)
         return trace
 
     def _beyond_worktree(self, cwd: str, visited: Iterable[str] = ()) -> list[str]:
@@ -160,10 +158,6 @@ def _main_head(session: Session) -> Head | None:
 
 def _visited(tree: Tree) -> Iterator[str]:
     return (cwd for member in tree.members for cwd in member.run.directories)
-
-
-def _members(tree: Tree) -> list[tuple[str, list[str]]]:
-    return [(member.run.thread.id, keys_of(member.run)) for member in tree.members]
 
 
 def _same(trace: Trace) -> Trace:

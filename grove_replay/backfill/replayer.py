@@ -10,7 +10,7 @@ from grove_replay.backfill.memo import Finding, Memo, Status, context_of, signat
 from grove_replay.backfill.projects import ProjectFilter
 from grove_replay.backfill.report import TRANSCRIPT_CHANGED
 from grove_replay.delivery.checkpoints import Checkpoint, Checkpoints
-from grove_replay.delivery.parcels import Encoded, Entry, Parcel, encoding_for
+from grove_replay.delivery.parcels import MAX_REQUEST_BYTES, Encoded, Entry, Parcel, encoding_for
 from grove_replay.errors import GroveError
 from grove_replay.model import Problem, Trace
 from grove_replay.settings import Settings
@@ -20,8 +20,6 @@ from grove_replay.traces.vocabulary import SPAN_FORMAT
 from grove_replay.transcripts.families import Family
 from grove_replay.workspace import Workspaces
 
-# Half of what a request may hold: smaller parcels overlap better, and larger ones spare rate limits.
-PARCEL_BYTES = 2_000_000
 # With little to send, a shipment still goes out after this much reading, to show progress.
 REPORT_EVERY_BYTES = 32 * 2**20
 MAX_MEMOS = 2000
@@ -127,7 +125,7 @@ class Replayer:
 
     def _went_with_a_copy(self, archived: Candidate) -> bool:
         """Once its transcript is gone, a fork's copy of a turn passes for the original."""
-        endings = [key for _, keys in archived.members()[:1] for key in keys[-1:]]
+        endings = [key for _, keys in archived.provenance.members[:1] for key in keys[-1:]]
         return any(self._checkpoints.trace_with(key) not in (None, archived.key) for key in endings)
 
     def _compare(self, candidate: Candidate, checkpoint: Checkpoint) -> tuple[Status, str]:
@@ -164,8 +162,8 @@ class Replayer:
         return TRANSCRIPT_CHANGED
 
     def _load(self, it: Candidate, trace: Trace, encoded: Encoded, checkpoint: Checkpoint | None) -> None:
-        sizes = [len(chunk) for chunk in encoded.chunks]
-        if self._chunks and self._size + sum(sizes) > PARCEL_BYTES:
+        sizes = list(map(len, encoded.chunks))
+        if self._chunks and self._size + sum(sizes) > MAX_REQUEST_BYTES:
             self._ready.append(self._seal())
         span_ids = "".join([span.span_id for span in trace.spans])
         # Only a transcript can change, so only what is made from one is ever compared.
@@ -173,9 +171,8 @@ class Replayer:
         masked = self._builder.shaper.take_mask_count()
         if fingerprint and masked and _masks_own_key(encoded):
             fingerprint += _HAS_OWN_KEY
-        entry = Entry(
-            it.key, it.harness, it.session, fingerprint, it.start, it.end, span_ids, sizes, it.members()
-        )
+        members = trace.provenance.members
+        entry = Entry(it.key, it.harness, it.session, fingerprint, it.start, it.end, span_ids, sizes, members)
         if checkpoint:
             entry.accepted, entry.doubted_at = checkpoint.accepted, checkpoint.requested_at
         self._shipment.parcel.entries.append(entry)

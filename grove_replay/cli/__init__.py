@@ -1,9 +1,12 @@
 """The command line: options in, words and exit codes out. A command imports its work only when it runs."""
 
+import atexit
 import gc
 import io
+import os
 import signal
 import sys
+from contextlib import suppress
 
 
 def main() -> None:
@@ -21,6 +24,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    exit_codes: list[int] = []
+    atexit.register(_leave_at_once, exit_codes)  # first, so that it runs after every library's own
     from grove_replay.cli import outcome
     from grove_replay.cli.app import build_app
 
@@ -31,6 +36,15 @@ def main() -> None:
             from grove_replay.cli.send import print_usage_failure
 
             print_usage_failure()
+        if isinstance(ending.code, int):
+            exit_codes.append(ending.code)
         raise
-    finally:
-        gc.freeze()  # spares the interpreter a last sweep of memory that is about to be released
+
+
+def _leave_at_once(exit_codes: list[int]) -> None:
+    """Spares the interpreter taking apart modules and objects whose memory is about to be released."""
+    with suppress(OSError, ValueError):  # a closed stream is left to the usual ending
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        for code in exit_codes:
+            os._exit(code)

@@ -13,6 +13,8 @@ SCOPE = "grove-replay"
 RESOURCE = {SERVICE_NAME: "grove-replay"}
 SPAN_ID_LENGTH = 16
 TRACE_ID_LENGTH = 32
+# Before compression, less room for the resource. Langfuse Cloud takes 5 MB.
+MAX_REQUEST_BYTES = 3_990_000
 
 
 class Encoded(Struct, gc=False):
@@ -41,9 +43,7 @@ class Entry(Struct, gc=False, eq=False):
     end: int
     span_ids: str  # end to end, in the order of the chunks
     sizes: list[int]  # of the chunks
-    members: list[
-        tuple[str, list[str]]
-    ]  # for each run, its thread's id and the keys of the run and its replies
+    members: Sequence[tuple[str, list[str]]]  # as in `Provenance`
     accepted: str = ""  # the ids of spans that the destination has already
     doubted_at: int = 0  # when a request was last made whose fate is unknown
 

@@ -7,15 +7,12 @@ from grove_replay.delivery.answers import Answer, judge_export
 from grove_replay.delivery.checkpoints import Checkpoint, Checkpoints
 from grove_replay.delivery.client import Client, Unreachable
 from grove_replay.delivery.consignment import Consignment, Part
-from grove_replay.delivery.parcels import TRACE_ID_LENGTH, Parcel, Receipt, resource_of
+from grove_replay.delivery.parcels import MAX_REQUEST_BYTES, TRACE_ID_LENGTH, Parcel, Receipt, resource_of
 from grove_replay.delivery.patience import Patience
 from grove_replay.delivery.protobuf import ProtobufEncoding
 from grove_replay.delivery.readback import Api, Held, Langfuse, Phoenix
 from grove_replay.errors import BackendError
 from grove_replay.settings import Settings
-
-# Before compression, less room for the resource. Langfuse Cloud takes 5 MB.
-MAX_REQUEST_BYTES = 3_990_000
 
 _HEADERS = {"content-type": "application/x-protobuf", "content-encoding": "gzip"}
 _AWAITING_LAG = "an earlier request may have delivered it, and Langfuse needs a few minutes to show that"

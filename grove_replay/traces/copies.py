@@ -32,7 +32,7 @@ class NothingSent:
 
 def keys_of(run: Run) -> list[str]:
     """What a later copy of this run, or of a part of it, would be known by."""
-    return [key for key in (run.id, run.key, *(reply.key for reply in run.replies)) if key]
+    return list(filter(None, [run.id, run.key, *[reply.key for reply in run.replies]]))
 
 
 class Copies:

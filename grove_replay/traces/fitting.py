@@ -37,10 +37,11 @@ def fit_text(text: str, limit: int) -> str:
 
 def fit_field(key: str, text: str, limit: int) -> tuple[str, bool]:
     """`{key: text}` with the longest prefix of the text that fits, and whether that is less than all."""
+    whole = orjson.dumps({key: text[:limit]}).decode()
+    if len(whole) <= limit:
+        return whole, False
     opening = f'{{"{key}":'
-    room = limit - len(opening) - 1
-    literal = orjson.dumps(text[:limit]).decode()
-    return f"{opening}{_fit_literal(literal, room)}}}", len(literal) > room
+    return f"{opening}{_fit_literal(whole[len(opening) : -1], limit - len(opening) - 1)}}}", True
 
 
 def fit_json(value: Any, limit: int) -> str | None:

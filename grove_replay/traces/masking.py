@@ -6,7 +6,7 @@ seen then look at it closely.
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 from urllib.parse import quote
@@ -36,7 +36,7 @@ _VALUE_KEYS = frozenset(("value", "Value", "ParameterValue", "defaultValue", "cu
 
 # Anything shorter would mask ordinary words.
 _SHORTEST_LITERAL = 8
-# `pwd=abc`. Most tool names and JSON keys are shorter.
+# `pwd=abc`. Most JSON keys are shorter.
 _SHORTEST_SHAPE = 7
 # A mask can uncover a secret that was glued to the one it replaces, so masked text is read again. Two
 # passes settle real text; the cap keeps the time linear on any other.
@@ -53,10 +53,17 @@ class Masker:
     """Masks the built-in shapes, extra `patterns` and exact `literals`, and counts the masks in `count`.
 
     A secret that fully matches a pattern in `allow` stays, unless it is one of the literals.
+    `sieve` is falsy for text or JSON that has nothing to mask and matches none of `other_hints`, so that
+    one pass serves the caller's searches too.
     """
 
     def __init__(
-        self, *, patterns: Sequence[str] = (), allow: Sequence[str] = (), literals: Sequence[str] = ()
+        self,
+        *,
+        patterns: Sequence[str] = (),
+        allow: Sequence[str] = (),
+        literals: Sequence[str] = (),
+        other_hints: Sequence[str] = (),
     ) -> None:
         self.count = 0
         self._patterns = [_compile_user_pattern(pattern) for pattern in patterns]
@@ -73,7 +80,8 @@ class Masker:
         # RE2 merges the common starts of separate patterns only, and then warms up faster.
         hints = [(hint, shape) for shape in shapes for hint in alternatives(shape.hint)]
         self._shapes = [shape for _, shape in hints]
-        self._hinted_shapes = _hint_scanner((*(hint for hint, _ in hints), COLOUR_HINT)).Match
+        self._hinted_shapes = _hint_scanner((*(hint for hint, _ in hints), COLOUR_HINT, *other_hints)).Match
+        self.sieve: Callable[[bytes], object] = bool if patterns else self._hinted_shapes
         self._colour_hint = len(hints)
         self._lookahead = max([LOOKAHEAD, *map(len, spellings)])
 
@@ -147,7 +155,7 @@ class Masker:
         return list(_outside_masks(data, _merged(found))) if found else found
 
     def _matches(self, data: bytes, hinted: list[int] | None) -> list[tuple[Span, str]]:
-        shapes = [self._shapes[index] for index in sorted(hinted or ()) if index != self._colour_hint]
+        shapes = [self._shapes[index] for index in sorted(hinted or ()) if index < len(self._shapes)]
         found = [(span, shape.kind) for shape in dict.fromkeys(shapes) for span in shape.find(data)]
         found += [(span, _CUSTOM) for pattern in self._patterns for span in secret_spans(pattern, data)]
         if self._allowed:

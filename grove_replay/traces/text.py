@@ -1,6 +1,7 @@
 """The one place where transcript text is withheld, masked and fitted, in that order."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from grove_replay.settings import ContentSettings
@@ -20,6 +21,8 @@ _CUT = fitting.CUT.encode()
 _NAMES_KEPT = 10_000
 # Claude Code's notices of background work quote the command, and a monitor's output.
 _QUOTED_BY_A_NOTICE = r"(?s)<(summary(?=>(?:Background|Monitor) )|event)>.*?(?=</\1>|\Z)"
+# What `_without_binary` changes, in text or in JSON, and the mark of a value that is too deep.
+_BINARY_HINTS = (r"\x00", r"\\u0000", ";base64,", re.escape(fitting.CUT))
 _DATA_URL = r"(data:[\w.+/-]{1,60};base64,)[A-Za-z0-9+/=]{200,}"
 
 
@@ -28,12 +31,17 @@ class Shaper:
         self.limit = settings.max_text
         self.shows_messages = settings.content != "none"
         self.shows_tools = settings.content == "all"
-        self._names: dict[str, str] = {}
-        self._masker = (
-            Masker(patterns=settings.patterns, allow=settings.allow, literals=settings.own_secrets)
-            if settings.redact
-            else None
-        )
+        self._masker = None
+        if settings.redact:
+            self._masker = Masker(
+                patterns=settings.patterns,
+                allow=settings.allow,
+                literals=settings.own_secrets,
+                other_hints=_BINARY_HINTS,
+            )
+        self._sieve = self._masker.sieve if self._masker else None
+        # The name of a tool, a model, an agent or a place, which every content policy shows.
+        self.name = lru_cache(_NAMES_KEPT)(lambda text: fitting.fit_text(self._clean(text), MAX_NAME))
 
     def take_mask_count(self) -> int:
         if not self._masker:
@@ -50,15 +58,6 @@ class Shaper:
     def tool_text(self, text: str) -> str:
         """The same for a command or a result."""
         return self._clean(text) if self.shows_tools else WITHHELD
-
-    def name(self, text: str) -> str:
-        """The name of a tool, a model, an agent or a place, which every content policy shows."""
-        name = self._names.get(text)
-        if name is None:
-            if len(self._names) > _NAMES_KEPT:
-                self._names.clear()
-            name = self._names[text] = fitting.fit_text(self._clean(text), MAX_NAME)
-        return name
 
     def stated(self, text: str) -> str:
         """What the user told grove-replay, which is no transcript text."""
@@ -106,6 +105,8 @@ class Shaper:
 
     def _masked(self, value: Any) -> tuple[Any, bytes]:
         encoded = fitting.encode(value)
+        if (sieve := self._sieve) and not sieve(encoded):
+            return value, encoded
         # The mark of a cut here means that the value is too deep to walk as it is.
         if b"\\u0000" in encoded or b";base64," in encoded or _CUT in encoded:
             value = _without_binary(fitting.tamed(value))
@@ -114,6 +115,8 @@ class Shaper:
         return masked, encoded if masked is value else fitting.encode(masked)
 
     def _clean(self, text: str) -> str:
+        if (sieve := self._sieve) and len(text) <= self.limit and not sieve(text.encode()):
+            return text
         if "\0" in text or ";base64," in text:
             text = _without_binary(text)
         return self._masker.mask(text, self.limit) if self._masker else text[: self.limit + 1]

@@ -4,13 +4,13 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import IO, Annotated, Any, Generic, TypeVar
 
 import msgspec
 
-from grove_replay.model import FOREVER, Problem
+from grove_replay.model import FOREVER, SECOND, Problem
 
 T = TypeVar("T")
 
@@ -25,6 +25,7 @@ MAX_REPAIRS = 100
 # Past this many problems in one file, more say nothing new.
 MAX_DAMAGE = 500
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
@@ -32,7 +33,8 @@ def nanos(moment: datetime | None) -> int:
     """A record's time, or 0 if it has none that a span could carry."""
     if moment is None:
         return 0
-    time = round(moment.timestamp() * 1e6) * 1000
+    age = moment - _EPOCH
+    time = (age.days * 86_400 + age.seconds) * SECOND + age.microseconds * 1000
     return time if 0 < time < FOREVER else 0
 
 

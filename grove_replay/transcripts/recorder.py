@@ -25,8 +25,9 @@ class Recorder:
         """Move on to a record written at `time`, or at no known time if that is 0."""
         if time:
             self.now = time
-            if time > self._last_sign_of_life:
-                self.check_silence(time)
+            if (pause := time - self._last_sign_of_life) > 0:
+                if pause > SILENCE:
+                    self.check_silence(time)
                 self._last_sign_of_life = time
 
     def check_silence(self, now: int) -> None:
@@ -69,7 +70,8 @@ class Recorder:
 
     def visit(self, directory: str) -> None:
         """A call ran there, though the thread's own directory stays as it is."""
-        directory = directory.replace("~", os.path.expanduser("~"), directory.startswith("~/"))
+        if directory.startswith("~/"):
+            directory = os.path.expanduser(directory)
         is_absolute = directory.startswith(("/", "\\")) or directory[1:2] == ":"
         place = directory if is_absolute else f"{self.cwd}/{directory}"
         if directory and self.run and place not in self.run.directories:

@@ -1,5 +1,6 @@
 """Claude Code's files: whose each one is, and which threads it holds."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,7 +25,7 @@ _HOUSEKEEPING = ("acompact-", "aprompt_suggestion-")
 
 
 def peek(path: str) -> Head | None:
-    stem = Path(path).name.partition(".")[0]
+    stem = os.path.basename(path).partition(".")[0]
     head: Head | None = None
     started = 0
     above: set[str] = set()

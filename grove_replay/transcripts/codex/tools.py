@@ -4,8 +4,10 @@ import re
 import shlex
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote
+
+from msgspec import Struct
 
 from grove_replay.model import Launch, Shell, ToolCall
 from grove_replay.transcripts.codex.records import Item
@@ -28,7 +30,7 @@ _FAILURES = (
 )
 
 
-class Output(NamedTuple):
+class Output(Struct, gc=False):
     text: str
     exit_code: int | None = None
     process: str = ""  # the session that the command goes on in
