@@ -202,10 +202,16 @@ class Span(Struct, gc=False):
     client: bool = False
     error: str | None = None
     events: Sequence[SpanEvent] = ()
+    # More of its own attributes: long JSON, left in the UTF-8 that it was made in and is sent in.
+    payloads: Sequence[tuple[str, bytes]] = ()
+
+    @property
+    def unshared(self) -> dict[str, Value]:
+        return self.own | {key: payload.decode() for key, payload in self.payloads}
 
     @property
     def attributes(self) -> dict[str, Value]:
-        return self.own | self.traits.attributes | self.identity.attributes | self.labels.attributes
+        return {**self.unshared, **self.traits.attributes, **self.identity.attributes, **self.labels.attributes}
 
 
 class Provenance(Struct, frozen=True):

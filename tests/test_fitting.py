@@ -37,7 +37,7 @@ def test_text_keeps_its_longest_prefix(text, limit):
 def test_a_field_keeps_its_longest_prefix(text, limit):
     fitted, cut = fit_field("content", text, limit)
     kept = json.loads(fitted)["content"]
-    assert len(fitted) <= limit
+    assert len(fitted.decode()) <= limit
     assert cut == (kept != text) == (size({"content": text}) > limit)
     assert not cut or size({"content": longer(kept, text)}) > limit
 

@@ -82,7 +82,7 @@ class JsonEncoding:
                     for event in span.events
                 ]
             shared = [Fragment(text) for text in (_shared(span.traits), _shared(span.identity)) if text]
-            fields["attributes"] = _attributes(span.own) + shared
+            fields["attributes"] = _attributes(span.unshared) + shared
             # The list of attributes is last, so the labels can follow what the fingerprint covers.
             body = memoryview(dumps(fields))[: -len(b"]}")]
             fingerprint.update(body)

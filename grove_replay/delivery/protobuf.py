@@ -170,6 +170,8 @@ class ProtobufEncoding:
                     parts += (integers[key][len(number)], number)
                 else:
                     parts.append(_attributes(0x4A, {key: value}))
+            for key, text in span.payloads:
+                parts += (openings[key][len(text)], text)
             parts += (_shared(span.traits), identity_bytes)
             body = join(parts)
             fingerprint.update(body)

@@ -31,6 +31,7 @@ def export(traces: Iterable[Trace], exporter: SpanExporter, resource: Mapping[st
     for trace in traces:
         for span in trace.spans:
             size += _SHARED_SIZE + sum(len(value) for value in span.own.values() if isinstance(value, str))
+            size += sum(len(payload) for _, payload in span.payloads)
             if size > _BATCH_SIZE:
                 flush()
                 count += len(batch)

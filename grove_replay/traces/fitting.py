@@ -35,13 +35,14 @@ def fit_text(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - len(CUT)] + CUT
 
 
-def fit_field(key: str, text: str, limit: int) -> tuple[str, bool]:
+def fit_field(key: str, text: str, limit: int) -> tuple[bytes, bool]:
     """`{key: text}` with the longest prefix of the text that fits, and whether that is less than all."""
-    whole = orjson.dumps({key: text[:limit]}).decode()
-    if len(whole) <= limit:
-        return whole, False
+    encoded = orjson.dumps({key: text[:limit]})
+    if len(encoded) <= limit or len(whole := encoded.decode()) <= limit:
+        return encoded, False
     opening = f'{{"{key}":'
-    return f"{opening}{_fit_literal(whole[len(opening) : -1], limit - len(opening) - 1)}}}", True
+    literal = _fit_literal(whole[len(opening) : -1], limit - len(opening) - 1)
+    return f"{opening}{literal}}}".encode(), True
 
 
 def fit_json(value: Any, limit: int) -> str | None:

@@ -35,7 +35,8 @@ def restated(attributes: Mapping[str, Value], shaper: Shaper) -> dict[str, Value
         elif is_shell and key in _SHELL_FIELDS:
             fields = parsed(value)
             text = fields.get(_SHELL_FIELDS[key], value) if isinstance(fields, dict) else value
-            result[key], cut = fit_field(_SHELL_FIELDS[key], shaper.tool_text(str(text)), shaper.limit)
+            field, cut = fit_field(_SHELL_FIELDS[key], shaper.tool_text(str(text)), shaper.limit)
+            result[key] = field.decode()
             if key == v.TOOL_RESULT:
                 state = "redacted" if not shaper.shows_tools else "truncated" if cut else ""
         elif key == v.TOOL_ARGUMENTS:
@@ -68,7 +69,7 @@ def _messages(text: str, shaper: Shaper) -> str:
     shaped = [_message(item, shaper) for item in listed]
     # A cut sorts the keys, and a second pass must not put them back.
     is_as_given = len(text) <= shaper.limit and encode(shaped).decode() == text
-    return text if is_as_given else messages.refit(shaped, shaper.limit)
+    return text if is_as_given else messages.refit(shaped, shaper.limit).decode()
 
 
 def _message(message: Any, shaper: Shaper) -> dict[str, Any]:

@@ -30,7 +30,7 @@ class RunWriter:
         self._shaper = shaper
         self._identity = identity
         self._labels = labels
-        self._results: dict[str, str] = {}
+        self._results: dict[str, messages.Json] = {}
 
     def span_for(self, call: ToolCall | None) -> str:
         """The id of one of the run's calls, or else of the run."""
@@ -44,13 +44,15 @@ class RunWriter:
         own: dict[str, Value] = {
             v.INPUT_VALUE: fit_text(asked, limit),
             v.OUTPUT_VALUE: fit_text(answered, limit),
-            v.INPUT_MESSAGES: messages.prompt(role, asked, limit),
-            v.OUTPUT_MESSAGES: messages.answer(answered, "error" if outcome == "failed" else "stop", limit),
         }
         trigger = None if member.parent else "agent" if member.depth else run.trigger
         sort = traits.agent(run.thread.provider, member.attachment, trigger, outcome, run.thread.housekeeping)
         name = f"{v.INVOKE_AGENT} {self._identity.attributes[v.AGENT_NAME]}"
         span = self.span = self._add(name, ids.run_name(run.id), parent_id, run.start, run.end, own, sort)
+        span.payloads = (
+            (v.INPUT_MESSAGES, messages.prompt(role, asked, limit)),
+            (v.OUTPUT_MESSAGES, messages.answer(answered, "error" if outcome == "failed" else "stop", limit)),
+        )
         span.error = fit_text(answered, MAX_STATUS) if outcome == "failed" else None
         span.events = [self._event(event) for event in run.events]
         for reply in run.replies:
@@ -75,32 +77,39 @@ class RunWriter:
         own = usage.attributes(reply.usage, provider) if reply.usage else {}
         if reply.response_id:
             own[v.RESPONSE_ID] = identifier(reply.response_id)
-        own[v.INPUT_MESSAGES] = messages.reply_input(reply.inputs, self._results, shaper)
+        heard = messages.reply_input(reply.inputs, self._results, shaper)
         name = f"{v.CHAT} {model}" if model else v.CHAT
         sort = traits.chat(provider, model, reason, reply.timed)
         span = self._add(
             name, f"reply/{self._run.id}/{reply.id}", self.span.span_id, reply.start, reply.end, own, sort
         )
         span.client = True
-        arguments = [self._call(call, span.span_id, False) for call in reply.calls]
-        own[v.OUTPUT_MESSAGES] = messages.reply_output(reply, arguments, reason, shaper)
+        parts: list[messages.Json] = []
+        for part in reply.parts:
+            parts.append({"type": part.role, "content": shaper.message(part.text)})
+        for call in reply.calls:
+            parts.append(self._call(call, span.span_id, False))
+        said = messages.reply_output(parts, reason, shaper.limit)
+        span.payloads = ((v.INPUT_MESSAGES, heard), (v.OUTPUT_MESSAGES, said))
 
-    def _call(self, call: ToolCall, parent_id: str, nested: bool) -> str:
-        """Returns the arguments as they are shown."""
+    def _call(self, call: ToolCall, parent_id: str, nested: bool) -> messages.Json:
+        """Returns the call as a part of its reply's message."""
         shaper, limit, shell = self._shaper, self._shaper.limit, call.shell
-        name = shaper.name(call.name)
+        id, name = identifier(call.id), shaper.name(call.name)
         arguments = (
-            fit_field("command", shaper.tool_text(shell.command), limit)[0]
+            fit_field("command", shaper.tool_text(shell.command), limit)[0].decode()
             if shell
             else shaper.arguments(call.arguments)
         )
-        own: dict[str, Value] = {v.TOOL_CALL_ID: identifier(call.id), v.TOOL_ARGUMENTS: arguments}
-        result, cut = "", False
+        own: dict[str, Value] = {v.TOOL_CALL_ID: id, v.TOOL_ARGUMENTS: arguments}
+        result, payload, cut = "", b"", False
         if call.result is not None:
-            result = self._results[call.id] = shaper.tool_text(call.result)
-            own[v.TOOL_RESULT], cut = (
-                fit_field("content", result, limit) if shell else (fit_text(result, limit), False)
-            )
+            result = shaper.tool_text(call.result)
+            self._results[call.id] = messages.result_part(id, result)
+            if shell:
+                payload, cut = fit_field("content", result, limit)
+            else:
+                own[v.TOOL_RESULT] = fit_text(result, limit)
         if shell:
             sort = traits.shell_call(name, call, shell, nested, shown=shaper.shows_tools, cut=cut)
         else:
@@ -108,6 +117,8 @@ class RunWriter:
         end = call.end or self._run.end
         span = self._add(f"{v.EXECUTE_TOOL} {name}", f"call/{call.id}", parent_id, call.start, end, own, sort)
         self._call_spans[call.id] = span.span_id
+        if payload:
+            span.payloads = ((v.TOOL_RESULT, payload),)
         if call.failed:
             explained = shaper.shows_tools and fit_text(result.strip(), MAX_STATUS)
             span.error = (
@@ -117,7 +128,7 @@ class RunWriter:
             )
         for inner in call.nested or ():
             self._call(inner, span.span_id, True)
-        return arguments
+        return messages.call_part(id, name, arguments, shaper)
 
     def _event(self, event: Event) -> SpanEvent:
         shaper = self._shaper

@@ -100,7 +100,7 @@ class Shaper:
             return encoded.decode()
         return (
             fitting.fit_json(masked, self.limit)
-            or fitting.fit_field("arguments", encoded.decode(), self.limit)[0]
+            or fitting.fit_field("arguments", encoded.decode(), self.limit)[0].decode()
         )
 
     def _masked(self, value: Any) -> tuple[Any, bytes]:
