@@ -21,6 +21,8 @@ V = TypeVar("V")
 _TABLE_SIZE = 8192
 _UINT64 = 2**64 - 1
 _GZIP = 31
+# So many spans at a time stay in the processor's cache between being joined and being compressed.
+_CHUNKS_IN_CACHE = 32
 _INTERNAL, _CLIENT = 1, 3
 # Span.kind, then .start_time_unix_nano and .end_time_unix_nano, each after its tag.
 _pack_kind_and_times = Struct("<BBBQBQ").pack
@@ -178,14 +180,15 @@ class ProtobufEncoding:
             chunks.append(join((b"\x12", varint[len(body) + len(label_bytes)], body, label_bytes)))
         return Encoded(chunks, fingerprint.hexdigest())
 
-    def request(self, chunks: Sequence[bytes]) -> bytes:
-        """An `ExportTraceServiceRequest`, which ends with the chunks."""
+    def pack(self, chunks: Sequence[bytes]) -> bytes:
+        """An `ExportTraceServiceRequest` that ends with the chunks, gzipped."""
         size = len(self._scope) + sum(map(len, chunks))
         opening = b"%b\x12%b" % (self._resource, _varint[size])
-        return b"".join((b"\x0a", _varint[len(opening) + size], opening, self._scope, *chunks))
-
-    def pack(self, chunks: Sequence[bytes]) -> bytes:
-        return isal_zlib.compress(self.request(chunks), 1, _GZIP)
+        gzip = isal_zlib.compressobj(1, wbits=_GZIP)
+        body = [gzip.compress(b"\x0a%b%b%b" % (_varint[len(opening) + size], opening, self._scope))]
+        for start in range(0, len(chunks), _CHUNKS_IN_CACHE):
+            body.append(gzip.compress(b"".join(chunks[start : start + _CHUNKS_IN_CACHE])))
+        return b"".join([*body, gzip.flush()])
 
     def unpack(self, body: bytes) -> bytes:
         return isal_zlib.decompress(body, _GZIP)

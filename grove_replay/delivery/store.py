@@ -118,6 +118,8 @@ class Store:
                 connection = self._upgraded(connection)
             # A power cut can then undo the last commits, which leaves traces in doubt but none lost.
             connection.execute("PRAGMA synchronous = NORMAL")
+            # The log is synced while workers are busy, and leaves little to wait for at the end.
+            connection.execute("PRAGMA wal_autocheckpoint = 200")
         except BaseException:
             connection.close()
             raise

@@ -23,6 +23,8 @@ NEWLINE = r"(?:[\r\n]|\\+[rn])"
 # A line break, then whatever a file read, grep or a diff puts before the next line, then its indentation.
 NEXT_LINE = rf"{NEWLINE}+(?:(?:[\w./-]*[:-])?\d+[:-]| *\d+(?:→|\t|\\+t|\|))?[-+>]?{BLANK}*"
 
+_SYNTAX = re.compile(r"\\.|\[(?:\\.|[^\]\\])+\]|[()|]")
+
 
 class Shape(NamedTuple):
     """One way in which a secret is written."""
@@ -51,15 +53,21 @@ def compiled(pattern: str) -> Any:
 
 @cache
 def alternatives(pattern: str) -> tuple[str, ...]:
-    """Split a pattern at each `|` outside its groups and classes."""
+    """Patterns that together match what this one does, none of which opens with a choice."""
     if "|" not in pattern:
         return (pattern,)
-    depth = 0
-    for part in re.finditer(r"\\.|\[(?:\\.|[^\]\\])+\]|[()|]", pattern):
+    depth = first_group_end = 0
+    for part in _SYNTAX.finditer(pattern):
         depth += (part[0] == "(") - (part[0] == ")")
         if part[0] == "|" and not depth:
-            return (pattern[: part.start()], *alternatives(pattern[part.end() :]))
-    return (pattern,)
+            return (*alternatives(pattern[: part.start()]), *alternatives(pattern[part.end() :]))
+        if part[0] == ")" and not depth:
+            first_group_end = first_group_end or part.end()
+    flags, _, choices = pattern[: first_group_end - 1].partition(":")
+    rest = pattern[first_group_end:]
+    if flags not in ("(?", "(?i") or rest.startswith(("?", "*", "+", "{")):
+        return (pattern,)
+    return tuple((f"(?i:{choice})" if flags == "(?i" else choice) + rest for choice in alternatives(choices))
 
 
 def secret_spans(regex: Any, data: bytes) -> Iterator[Span]:

@@ -55,7 +55,7 @@ def _zstd() -> Any:
 
 
 def read_errors() -> tuple[type[Exception], ...]:
-    """What reading a transcript can raise."""
+    """What reading a transcript can raise. Ask only in `except`, since the answer costs an import."""
     return OSError, EOFError, _zstd().ZstdError
 
 

@@ -3,7 +3,6 @@
 import os
 import stat
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
 
 from grove_replay.model import Problem
 from grove_replay.transcripts.harness import PEEK_BUFFER, Head, Transcript
@@ -141,11 +140,13 @@ def mentioned(path: str, texts: Collection[str]) -> set[str]:
     needles = {text.encode(): text for text in texts}
     pattern = re2.compile(b"|".join(map(re2.escape, sorted(needles, key=len, reverse=True))))
     found: set[str] = set()
-    with suppress(*read_errors()):
+    try:
         for chunk in _overlapping_chunks(path, max(map(len, needles))):
             found.update(needles[needle] for needle in pattern.findall(chunk))
             if len(found) == len(needles):
                 break
+    except read_errors():
+        pass  # whoever reads the file for its turns reports it
     return found
 
 
