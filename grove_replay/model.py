@@ -211,7 +211,12 @@ class Span(Struct, gc=False):
 
     @property
     def attributes(self) -> dict[str, Value]:
-        return {**self.unshared, **self.traits.attributes, **self.identity.attributes, **self.labels.attributes}
+        return {
+            **self.unshared,
+            **self.traits.attributes,
+            **self.identity.attributes,
+            **self.labels.attributes,
+        }
 
 
 class Provenance(Struct, frozen=True):

@@ -70,7 +70,7 @@ def busy_workers(home, backend):
     if sys.platform != "linux":
         pytest.skip("finds the workers in /proc")
     for seed in range(12):
-        large_turn(turns(home, 0, seed), calls=70)
+        large_turn(turns(home, 0, seed), calls=140)
     gate = Gate(backend)
     process = start(home, backend, "--jobs", 2)
     try:
