@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import claude, codex
 from support.backend import Backend
 from support.home import Home
-from support.replay import AFTER_THE_RECORDINGS, RECORDINGS, afresh, replay, send, transcript_folders
+from support.replay import AFTER_THE_RECORDINGS, RECORDINGS, Spans, afresh, replay, send, transcript_folders
 
 
 @pytest.fixture(params=[claude, codex], ids=["claude", "codex"])
@@ -136,6 +136,28 @@ def test_an_unreadable_file_stops_no_other(home, backend, main, clean):
     broken.write_bytes(b"not zstd at all")
     result, spans = send(home, backend)
     assert (result.code, places(result), spans) == (1, [(str(broken), None)], clean)
+
+
+OF_SEVERAL_FILES = [
+    *("claude/subagent", "claude/subagent-async", "claude/subagents-nested", "claude/workflow"),
+    *("claude/v2.0.77-subagent", "claude/v2.1.76-subagent", "codex/subagent-v1", "codex/subagent-v2"),
+    *("codex/subagent-v1-nested", "codex/v0.130-subagent-v2", "codex/v0.98-subagent-v1", "codex/review"),
+    *("claude/tty-branch", "codex/fork-legacy", "codex/subagent-v2-nested", "codex/v0.130-review"),
+]
+
+
+@pytest.mark.parametrize("name", OF_SEVERAL_FILES)
+def test_a_file_that_is_unreadable_for_a_while_changes_no_span(tmp_path, name):
+    paths, files = copy_of(name, tmp_path / "transcripts")
+    clean = afresh(tmp_path / "clean", *paths, now=AFTER_THE_RECORDINGS).in_order()
+    for number, file in enumerate(file for file in files if file.name != "journal.jsonl"):
+        home, aside = Home(tmp_path / f"home{number}"), file.rename(tmp_path / "aside")
+        file.symlink_to(file)  # no user can open a loop, not even root
+        with Backend() as backend:
+            assert send(home, backend, *paths, now=AFTER_THE_RECORDINGS)[0].code == 1
+            aside.replace(file)
+            replay(home, backend, *paths, now=AFTER_THE_RECORDINGS)
+            assert Spans(backend.spans()).in_order() == clean, file.name
 
 
 MUTATED = [

@@ -29,6 +29,7 @@ class Family(Struct, gc=False):
     key: str
     sessions: list[Session]
     of_context: bool = False  # it stands for one session's context trace, not for its turns
+    unreadable: tuple[str, ...] = ()  # files and folders that could not be opened, and so may be anyone's
 
     def files(self) -> list[Transcript]:
         return [file for session in self.sessions for file in session.all_files()]
@@ -61,12 +62,13 @@ def group(scan: Scan) -> list[Family]:
         if head.opening and (other := openers.setdefault(head.opening, key)) != key:
             _unite(kin, key, other)
     families: dict[str, Family] = {}
+    unreadable = tuple(problem.path for problem in scan.problems)
     for key, session in sessions.items():
         root = _find(kin, key) if key in kin else key
         if family := families.get(root):
             family.sessions.append(session)
         else:
-            families[root] = Family(root, [session])
+            families[root] = Family(root, [session], unreadable=unreadable)
     return list(families.values())
 
 
