@@ -1,7 +1,7 @@
 """Replays the families that need it, here or in workers, and sees their traces delivered."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from functools import partial
 
 import msgspec
@@ -35,6 +35,7 @@ class Dispatch:
         self._window = window
         self._checkpoints = checkpoints
         self._report = report
+        self._courier: Courier | None = None
         # What became of the traces that were not exported after all, by trace and session.
         self._exceptions: dict[tuple[str, str], tuple[Status, str]] = {}
 
@@ -44,46 +45,45 @@ class Dispatch:
         on_trace: Callable[[Trace], None] | None,
         on_progress: Callable[[int], None],
     ) -> None:
-        courier, repeats = None, Repeats(self._settings.target)
-        with ExitStack() as stack:
-            shipments = self._shipments(families, on_trace, stack)
-            on_progress(0)
-            # Connecting loads the HTTP stack, which workers would wait for with their first parcels.
-            if not isinstance(shipments, Iterator) and not self._job.dry_run:
-                courier = Courier(connect(self._settings), self._checkpoints)
-            try:
-                for shipment in shipments:
-                    on_progress(shipment.bytes_read)
-                    for entry in repeats.take_from(shipment.parcel):
-                        self._exceptions[entry.trace_id, entry.session] = ("inherited", "")
-                    if not courier and shipment.parcel.entries and not self._job.dry_run:
-                        courier = Courier(connect(self._settings), self._checkpoints)
-                    if courier:
-                        courier.send(shipment.parcel, partial(self._account, shipment))
-                    else:
-                        self._account(shipment, {})
-                if courier:
-                    courier.finish()
-            except BaseException:
-                if courier:
-                    courier.abort()
-                raise
-
-    def _shipments(
-        self, families: list[Family], on_trace: Callable[[Trace], None] | None, stack: ExitStack
-    ) -> Iterable[Shipment]:
         settings, job = self._settings, self._job
         # Built even if workers do the work: it checks the settings, and loads what they would each load.
         replayer = Replayer(settings, job, self._window, self._checkpoints, on_trace)
         count = min(job.jobs or _useful_jobs(families), len(families))
         if count < 2 or on_trace:
-            return replayer.replay(families)
+            self._deliver(replayer.replay(families), on_progress)
+            return
         from grove_replay.backfill.workers import Workers
 
         self._checkpoints.store.close()
-        workers = Workers(settings, job, self._window, self._checkpoints.id, families, count)
-        stack.callback(workers.close)
-        return workers
+        with closing(Workers(settings, job, self._window, self._checkpoints.id, families, count)) as workers:
+            # Connecting loads the HTTP stack, which workers would wait for with their first parcels.
+            self._connect()
+            self._deliver(workers, on_progress)
+
+    def _connect(self) -> None:
+        if not self._courier and not self._job.dry_run:
+            self._courier = Courier(connect(self._settings), self._checkpoints)
+
+    def _deliver(self, shipments: Iterable[Shipment], on_progress: Callable[[int], None]) -> None:
+        repeats = Repeats(self._settings.target)
+        on_progress(0)
+        try:
+            for shipment in shipments:
+                on_progress(shipment.bytes_read)
+                for entry in repeats.take_from(shipment.parcel):
+                    self._exceptions[entry.trace_id, entry.session] = ("inherited", "")
+                if shipment.parcel.entries:
+                    self._connect()
+                if self._courier:
+                    self._courier.send(shipment.parcel, partial(self._account, shipment))
+                else:
+                    self._account(shipment, {})
+            if self._courier:
+                self._courier.finish()
+        except BaseException:
+            if self._courier:
+                self._courier.abort()
+            raise
 
     def _account(self, shipment: Shipment, receipts: dict[str, Receipt]) -> None:
         report = self._report

@@ -22,17 +22,8 @@ class Repeats:
             (repeats if mark in self._seen else kept).append(entry)
             self._seen.add(mark)
         if repeats and parcel.body:
-            parcel.body = self._repacked(parcel, set(kept))
+            encoding = encoding_for(self._target)
+            chunks = parcel.chunks(encoding)
+            parcel.body = encoding.pack([chunk for entry in kept for chunk in chunks[entry]])
         parcel.entries = kept
         return repeats
-
-    def _repacked(self, parcel: Parcel, kept: set[Entry]) -> bytes:
-        encoding = encoding_for(self._target)
-        request = encoding.unpack(parcel.body)
-        offset = len(request) - sum(sum(entry.sizes) for entry in parcel.entries)
-        chunks = []
-        for entry in parcel.entries:
-            start, offset = offset, offset + sum(entry.sizes)
-            if entry in kept:
-                chunks.append(request[start:offset])
-        return encoding.pack(chunks)

@@ -45,14 +45,12 @@ def look(settings: Settings, store: Store, now: int) -> Status:
     report.problems += hook_failure.recall(settings.state_dir)
     failures = {
         checkpoint.trace_id: Finding(
-            *(
-                checkpoint.trace_id,
-                checkpoint.harness,
-                checkpoint.session,
-                "",
-                checkpoint.start,
-                checkpoint.end,
-            ),
+            checkpoint.trace_id,
+            checkpoint.harness,
+            checkpoint.session,
+            "",
+            checkpoint.start,
+            checkpoint.end,
             "refused" if checkpoint.state == "refused" else "failed",
             checkpoint.reason or "a run was cut off while sending it",
         )

@@ -122,14 +122,15 @@ def _provenance(resource: _Described | None, scope: _Described | None) -> Proven
 def _span(span: _Span) -> Span:
     status = span.status
     return Span(
-        *(
-            span.name,
-            span.span_id,
-            span.parent_span_id,
-            int(span.start_time_unix_nano),
-            int(span.end_time_unix_nano),
-        ),
-        *(_attributes(span.attributes), _NOTHING, _NOTHING, _NOTHING),
+        span.name,
+        span.span_id,
+        span.parent_span_id,
+        int(span.start_time_unix_nano),
+        int(span.end_time_unix_nano),
+        _attributes(span.attributes),
+        _NOTHING,
+        _NOTHING,
+        _NOTHING,
         client=span.kind == _CLIENT,
         error=status.message if status and status.code == _ERROR else None,
         events=[

@@ -108,23 +108,20 @@ class Checkpoints:
         arrived = state in ("sent", "refused")
         rows = [
             (
-                *(
-                    self.id,
-                    entry.trace_id,
-                    state,
-                    entry.fingerprint,
-                    self.settings,
-                    SPAN_FORMAT,
-                    entry.harness,
-                ),
-                *(
-                    entry.session,
-                    entry.start,
-                    entry.end,
-                    entry.span_ids,
-                    "" if state == "sent" else entry.accepted,
-                ),
-                *(requested_at or entry.doubted_at, reason),
+                self.id,
+                entry.trace_id,
+                state,
+                entry.fingerprint,
+                self.settings,
+                SPAN_FORMAT,
+                entry.harness,
+                entry.session,
+                entry.start,
+                entry.end,
+                entry.span_ids,
+                "" if state == "sent" else entry.accepted,
+                requested_at or entry.doubted_at,
+                reason,
             )
             for entry in entries
         ]

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate
 
 from msgspec import Struct
 
@@ -134,15 +133,7 @@ class Consignment:
 
     @cached_property
     def _chunks(self) -> dict[Entry, list[bytes]]:
-        request = self._encoding.unpack(self.parcel.body)
-        chunks, offset = {}, len(request) - self._size
-        for entry in self.parcel.entries:
-            starts = list(accumulate(entry.sizes, initial=offset))
-            chunks[entry] = [
-                request[start : start + size] for start, size in zip(starts, entry.sizes, strict=False)
-            ]
-            offset = starts[-1]
-        return chunks
+        return self.parcel.chunks(self._encoding)
 
 
 def _divided(part: Part, limit: int) -> list[Part]:

@@ -1,6 +1,7 @@
 """Encoded traces on their way from a worker to a destination."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -55,6 +56,15 @@ class Entry(Struct, gc=False, eq=False):
 class Parcel(Struct, gc=False):
     entries: list[Entry]
     body: bytes
+
+    def chunks(self, encoding: Encoding) -> dict[Entry, list[bytes]]:
+        """The body taken apart again."""
+        request = encoding.unpack(self.body)
+        chunks, offset = {}, len(request) - sum(sum(entry.sizes) for entry in self.entries)
+        for entry in self.entries:
+            bounds = list(accumulate(entry.sizes, initial=offset))
+            chunks[entry], offset = [request[start:end] for start, end in pairwise(bounds)], bounds[-1]
+        return chunks
 
 
 class Receipt(Struct, gc=False):

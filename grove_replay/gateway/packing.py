@@ -39,8 +39,15 @@ def _span(span: Arrival) -> Span:
     events = [SpanEvent(event.name, event.time, event.attributes) for event in span.events]
     events += [SpanEvent("", 0, link.attributes) for link in span.links]
     return Span(
-        *(span.name, span.span_id, span.parent_id, span.start, span.end),
-        *(span.attributes, _NOTHING, _NOTHING, _NOTHING),
+        span.name,
+        span.span_id,
+        span.parent_id,
+        span.start,
+        span.end,
+        span.attributes,
+        _NOTHING,
+        _NOTHING,
+        _NOTHING,
         client=span.kind == CLIENT,
         error=span.error,
         events=events,

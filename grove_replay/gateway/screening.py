@@ -14,15 +14,10 @@ class ArrivalScreen(Screen):
     def instalment(self, instalment: Instalment) -> None:
         instalment.resource = self.attributes(instalment.resource)
         for span in instalment.spans:
-            self.span(span)
+            self.arrival(span)
         instalment.policy = self.policy
 
-    def span(self, span: Arrival) -> None:
-        span.attributes = self.attributes(span.attributes)
-        span.name, span.scope = self.title(span.name), self.shaper.name(span.scope)
-        if span.error is not None:
-            span.error = self.error(span.error, span.attributes)
-        for event in span.events:
-            event.name, event.attributes = self.title(event.name), self.attributes(event.attributes)
+    def arrival(self, span: Arrival) -> None:
+        span.attributes, span.scope = self.span(span, span.attributes), self.shaper.name(span.scope)
         for link in span.links:
             link.attributes = self.attributes(link.attributes)

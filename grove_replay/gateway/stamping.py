@@ -94,7 +94,7 @@ class Stamper:
         fresh = [span for span in instalment.spans if v.SOURCE not in span.attributes]
         harnesses = {span.span_id: self._adapt(span) for span in fresh}
         for span in instalment.spans:
-            self.screen.span(span)
+            self.screen.arrival(span)
         # Senders put the session on only some spans of a trace.
         session = next(
             filter(None, (text_at(span.attributes, *_SESSION_KEYS) for span in instalment.spans)), ""

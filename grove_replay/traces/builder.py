@@ -65,7 +65,7 @@ class Builder:
             elif source == v.FROM_CONTEXT:
                 self._restate_context(span)
             else:
-                self._restate_foreign(span)
+                span.own = Screen(self.shaper).span(span, span.own)
             self.identities.relabel(span.own)
         return trace
 
@@ -81,14 +81,6 @@ class Builder:
         texts = {key: str(span.own[key]) for key in (v.INPUT_VALUE, v.OUTPUT_VALUE) if key in span.own}
         self._restate_own(span)
         span.own |= {key: self.shaper.fact(text) for key, text in texts.items()}
-
-    def _restate_foreign(self, span: Span) -> None:
-        screen = Screen(self.shaper)
-        span.own, span.name = screen.attributes(span.own), screen.title(span.name)
-        if span.error is not None:
-            span.error = screen.error(span.error, span.own)
-        for event in span.events:
-            event.name, event.attributes = screen.title(event.name), screen.attributes(event.attributes)
 
 
 def agent_name(member: Member) -> str:

@@ -5,8 +5,9 @@ string stays only if its key is known to name something.
 """
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Protocol
 
 from grove_replay.traces import vocabulary as v
 from grove_replay.traces.restating import CONTENT_KEYS, restated, restated_error
@@ -33,13 +34,32 @@ _FREE_TEXTS = (v.INPUT_VALUE, v.OUTPUT_VALUE)
 _SPEAKERS = (v.INVOKE_AGENT, v.CHAT, v.EMBEDDINGS)
 
 
+class _Screenable(Protocol):
+    """A span of the model's, or one that the gateway has received."""
+
+    name: str
+    error: str | None
+
+    @property
+    def events(self) -> Sequence[Any]: ...
+
+
 class Screen:
     """Screening what has been screened changes nothing."""
 
     def __init__(self, shaper: Shaper) -> None:
         self.shaper = shaper
 
-    def error(self, message: str, attributes: dict[str, Any]) -> str:
+    def span(self, span: _Screenable, attributes: dict[str, Any]) -> dict[str, Any]:
+        """Screen a span's name, status and events in place, and return its attributes."""
+        attributes, span.name = self.attributes(attributes), self.title(span.name)
+        if span.error is not None:
+            span.error = self._error(span.error, attributes)
+        for event in span.events:
+            event.name, event.attributes = self.title(event.name), self.attributes(event.attributes)
+        return attributes
+
+    def _error(self, message: str, attributes: dict[str, Any]) -> str:
         may_quote_a_tool = attributes.get(v.OPERATION) not in (*_SPEAKERS, v.EXECUTE_TOOL)
         if attributes.get(v.TIMING_ONLY) or (may_quote_a_tool and not self.shaper.shows_tools):
             return "Failed"
