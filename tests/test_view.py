@@ -2,6 +2,8 @@ import os
 import re
 import shutil
 import stat
+import subprocess
+import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -10,7 +12,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import foreign
 from support.claude import LONG_AGO, session
-from support.home import DAY
+from support.home import DAY, SAMPLES
 from support.scenes import HOSTILE, SECRET, busy_session, hostile_session, say_as
 
 # Without these, Chromium calls its maker's servers as it starts.
@@ -311,3 +313,40 @@ def test_a_refusal_changes_no_file(home, args, code, message):
     result = home.call("view", *[chat.path if arg == "TRANSCRIPT" else arg for arg in args])
     assert result.code == code and message in result.err
     assert (chat.path.read_bytes(), set(home.path.rglob("*"))) == before
+
+
+LAUNCH = """
+import grove_replay.backfill.spread as spread, grove_replay.cli
+if __name__ == "__main__":
+    spread.START_METHOD, spread.SPREAD_ABOVE, spread.usable_cores = {!r}, 0, lambda: 3
+    grove_replay.cli.main()
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_write_the_same_page(home, method):
+    shutil.copytree(SAMPLES, home.claude / "projects")
+    session(home.claude).turn(output=f"{SECRET} rye-4711")
+    home.configure('redact_patterns = ["rye-[0-9]+"]')
+    script = home.path / "launch.py"
+    script.write_text(LAUNCH.format(method))
+    command = [sys.executable, script, "view", "--max-text", "500", "-o", home.path / "shared.html"]
+    subprocess.run(command, env=home.environment(), check=True, capture_output=True)
+    assert home.run("view", "--max-text", 500, "-o", "alone.html").code == 0
+    assert (home.path / "shared.html").read_bytes() == (home.path / "alone.html").read_bytes()
+
+
+def test_a_trace_in_several_files_is_whole(home, view):
+    foreign.store(home.archive / "otlp-app-1.jsonl", [foreign.span(1, name="baking")])
+    foreign.store(home.archive / "otlp-app-2026-03-02.jsonl", [foreign.tool_call(2, 1, "knead", session="")])
+    page = view()
+    expect(page.locator(".row .title")).to_have_text(["turn", "knead"])
+
+
+def test_since_numbers_no_second_record_that_is_filed_apart(home, view):
+    chat = session(home.claude)
+    chat.turn()
+    spans = [foreign.tool_call(1, 0, "lookup", session=chat.id, at=DAY)]
+    foreign.store(home.archive / f"otlp-{chat.id}.jsonl", spans)
+    page = view("--since", "2026-03-03")
+    expect(page.locator("#heading")).to_contain_text("Not counted")

@@ -18,12 +18,13 @@ T = TypeVar("T")
 
 # Less than this is read in about the time that workers take to start.
 SPREAD_ABOVE = 16 * 2**20
-_BATCHES_PER_WORKER = 6
+# The more there are, the less time one worker spends on the last while the others have none.
+_BATCHES_PER_WORKER = 12
 _LARGEST_SHARE = 64 * 2**20
 
 
 def spread(
-    work: Callable[[list[Family]], T], families: list[Family], meanwhile: Callable[[], object]
+    work: Callable[[list[Family]], T], families: list[Family], meanwhile: Callable[[], object] = lambda: None
 ) -> Iterator[tuple[int, T]]:
     """Each batch's size in bytes, and its result. This process runs `meanwhile` while the workers read.
 

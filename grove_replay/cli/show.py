@@ -53,7 +53,7 @@ def show(
     """
     options, narrowing = Options.among(locals()), Narrowing(turn, depth, errors, full)
     from grove_replay.views.choice import Choice
-    from grove_replay.views.library import Library
+    from grove_replay.views.library import Library, builder_for
 
     with looking(as_json, sessions=[]) as look:
         library = Library(options)
@@ -63,11 +63,11 @@ def show(
         if session is not None and (
             len(found.names()) == 1 or not os.path.isdir(os.path.expanduser(session))
         ):
-            _tree(look, found, choice, library.builder(), narrowing, as_json)
+            _tree(look, found, choice, builder_for(library.settings), narrowing, as_json)
         elif narrowing != Narrowing():
             raise UsageError("--turn, --depth, --errors and --full are for one session. Name one.")
         else:
-            _list(look, found, choice, library.builder(), limit, as_json)
+            _list(look, found, choice, builder_for(library.settings), limit, as_json)
         if not look.result["sessions"]:
             warn(look.why_none(found, choice))
 

@@ -62,7 +62,7 @@ def view(
         found = library.named(session)
         if not (turns := look.tally(found, choice)):
             raise GroveError(look.why_none(found, choice))
-        page = Page(turns, found.families, library.builder(), look.now, max_spans)
+        page = Page(turns, look.seen, found.families, library.settings, look.now, max_spans)
         path = path or Path(tempfile.mkdtemp(prefix="grove-replay-"), "sessions.html")
         page.write(path)
         say(f"Wrote {counted(len(page.sessions), 'session')} to {path}")

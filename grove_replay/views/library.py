@@ -59,10 +59,6 @@ class Library:
             folders.append(Path(out).expanduser())
         self._folders = list(dict.fromkeys(folders))
 
-    def builder(self) -> Builder:
-        settings = self.settings
-        return Builder(settings.content, settings.labels, Workspaces(settings.workspaces_file))
-
     def under(self, paths: Sequence[Path]) -> Found:
         """The sessions at these paths, or with none, all that there are."""
         if paths:
@@ -83,6 +79,10 @@ class Library:
         with suppress(StoreError), Store(self.settings.state_dir, writable=False) as store:
             return store.transcripts()
         return {}
+
+
+def builder_for(settings: Settings) -> Builder:
+    return Builder(settings.content, settings.labels, Workspaces(settings.workspaces_file))
 
 
 def _with_id(start: str, found: Found) -> Found:

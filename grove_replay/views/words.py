@@ -8,11 +8,14 @@ from grove_replay.model import SECOND
 # Control characters, which can drive a terminal, marks that reorder text, and unencodable ones.
 _UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _COLOURS = "\x1b\\[[0-9;]{0,40}m"
+_PLAIN = b"\t\n" + bytes(range(0x20, 0x7F))
 
 
 def harmless(text: str) -> str:
     """Text that a terminal can only show."""
-    return text if text.isprintable() else re.sub(_UNSAFE, "\ufffd", re.sub(_COLOURS, "", text))
+    # Nearly all text is that already, and a look at its few other characters says so sooner than a search.
+    others = text.encode(errors="surrogatepass").translate(None, _PLAIN).decode(errors="surrogatepass")
+    return text if others.isprintable() else re.sub(_UNSAFE, "\ufffd", re.sub(_COLOURS, "", text))
 
 
 def one_line(text: str, limit: int = 400) -> str:

@@ -2,6 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -11,8 +12,10 @@ from msgspec import Struct
 from grove_replay.model import Value
 from grove_replay.traces import vocabulary as v
 from grove_replay.traces.builder import Builder
+from grove_replay.traces.text import Shaper
 from grove_replay.views import figures, prices
 from grove_replay.views.labels import event_label
+from grove_replay.views.page.document import Block
 from grove_replay.views.passages import TEXT_KEYS, passages_of
 from grove_replay.views.rows import Row, rows_of
 from grove_replay.views.sessions import summary_of
@@ -46,11 +49,10 @@ class _Line(Struct, omit_defaults=True, gc=False):
     events: list[tuple[float, str]] = []
 
 
-def overview(sessions: list[list[Turn]], builder: Builder, now: int) -> dict[str, Any]:
-    everything, shaper = [turn for turns in sessions for turn in turns], builder.shaper
+def overview(sessions: list[list[Turn]], shaper: Shaper) -> dict[str, Any]:
+    everything = [turn for turns in sessions for turn in turns]
     summaries = [summary_of(turns, shaper) for turns in sessions]
     return {
-        "made": now // _MILLISECOND,
         "packSize": PACK_SIZE,
         "total": figures.total(everything, shaper.name),
         "days": figures.grouped(everything, "day", shaper.name),
@@ -72,9 +74,7 @@ def overview(sessions: list[list[Turn]], builder: Builder, now: int) -> dict[str
     }
 
 
-def session_blocks(
-    index: int, turns: list[tuple[int | None, Turn]], builder: Builder
-) -> Iterator[tuple[str, bytes]]:
+def session_blocks(index: int, turns: list[tuple[int | None, Turn]], builder: Builder) -> Iterator[Block]:
     """The name and the JSON of each of a session's blocks: its packs of texts, then its turns."""
     listed, details, packs = [], list[dict[str, Any]](), 0
     for number, turn in turns:
@@ -122,16 +122,19 @@ def _line(row: Row, origin: int) -> _Line:
 
 
 def _details(row: Row) -> dict[str, Any]:
-    attributes: dict[str, Value] = {
-        key: value
-        for key, value in row.facts.items()
-        if key not in TEXT_KEYS and not key.startswith(_PROJECTIONS)
-    }
+    facts = row.facts
     passages = [
-        (harmless(heading), harmless(text.replace("\r\n", "\n")), form, repeats)
-        for heading, text, form, repeats in passages_of(row.node.span, row.facts)
+        (harmless(heading), harmless(text.replace("\r\n", "\n") if "\r" in text else text), form, repeats)
+        for heading, text, form, repeats in passages_of(row.node.span, facts)
     ]
+    attributes = {key: facts[key] for key in _listed(tuple(facts))}
     return {"passages": passages, "facts": _facts(row), "attributes": attributes}
+
+
+@lru_cache(maxsize=1024)
+def _listed(keys: tuple[str, ...]) -> list[str]:
+    """The attributes that nothing else in the details stands for. Most spans have the keys of another."""
+    return [key for key in keys if key not in TEXT_KEYS and not key.startswith(_PROJECTIONS)]
 
 
 def _facts(row: Row) -> dict[str, Value]:

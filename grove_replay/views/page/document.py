@@ -9,8 +9,10 @@ from string import Template
 # One module is made of these, in this order.
 _SCRIPTS = ("format", "dom", "data", "filter", "overview", "sidebar", "waterfall", "detail", "main")
 
+Block = tuple[str, bytes]  # a name, and JSON
 
-def document(blocks: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
+
+def document(blocks: Iterable[Block]) -> Iterator[bytes]:
     """The page, with a block of JSON under each name. Its policy lets only its own script and style run."""
     style = _asset("page.css")
     script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
