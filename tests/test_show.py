@@ -310,3 +310,10 @@ def test_a_message_has_one_heading(home):
     chat = session(home.claude)
     chat.turn()
     assert "│ User:\n" in home.call("show", chat.id, "--full").out
+
+
+def test_the_first_prompt_is_the_first_with_any_text(home):
+    chat = session(home.claude)
+    chat.turn(prompt=" \n")
+    chat.turn(prompt="Knead.")
+    assert home.call("show", "--json").json["sessions"][0]["first_prompt"] == "Knead."

@@ -97,6 +97,21 @@ def test_what_outlives_a_cleaned_transcript_is_not_counted_beside_its_archive(ho
     assert stats(home)["total"] == before
 
 
+@pytest.mark.parametrize("padding", [0, 5000])
+def test_a_copy_that_no_head_reveals_counts_once_under_the_older_session(home, padding):
+    older = session(home.claude, 1)
+    newer = session(home.claude, 2, start=LONG_AGO + 60, cwd="/work/mill")
+    older.turn()
+    newer.turn(output="x" * padding)
+    start, older.clock.now = older.path.stat().st_size, LONG_AGO + 120
+    older.turn(output="x" * 1000)
+    older.turn()
+    copied = b"".join(older.path.read_bytes()[start:].splitlines(keepends=True)[:4])
+    with newer.path.open("ab") as file:
+        file.write(copied.replace(older.id.encode(), newer.id.encode()))
+    assert column(stats(home, "--by", "session"), "replies") == {older.id: 6, newer.id: 2}
+
+
 def test_a_reply_is_on_its_own_local_day(home):
     chat = session(home.claude, start=datetime(2026, 3, 2, 18, 14, 58, 600_000, tzinfo=UTC).timestamp())
     chat.turn()

@@ -132,7 +132,7 @@ def _read(now: int, with_text: bool, families: list[Family]) -> _Batch:
                 turn.source = None
                 if (turn.session, turn.by_person) in prompted and not turn.is_archived:
                     turn.prompt = ""
-                elif turn.prompt:
+                elif turn.prompt.strip():
                     prompted.add((turn.session, turn.by_person))
             batch.turns.append(turn)
         batch.problems += source.problems
@@ -162,7 +162,18 @@ def _without_copies(turns: list[Turn]) -> list[Turn]:
         return turn.trace_id in archived or bool((own := turn.charges()) and charged.issuperset(own))
 
     read = [turn for turn in turns if not turn.is_archived and not (archived and is_copy(turn))]
-    return [*archived.values(), *read]
+    return [*archived.values(), *_originals(read)]
+
+
+def _originals(turns: list[Turn]) -> list[Turn]:
+    """A file that begins with a turn of its own is in no family with what it copies. The older one counts."""
+    began: dict[str, int] = {}
+    for turn in turns:
+        began[turn.session] = min(turn.start, began.get(turn.session, FOREVER))
+    firsts: dict[str, Turn] = {}
+    for turn in sorted(turns, key=lambda turn: (began[turn.session], turn.session)):
+        firsts.setdefault(turn.trace_id, turn)
+    return list(firsts.values())
 
 
 def _discount_second_records(native: list[Turn], recorded: list[Turn]) -> None:
