@@ -316,9 +316,11 @@ def test_a_refusal_changes_no_file(home, args, code, message):
 
 
 LAUNCH = """
-import grove_replay.backfill.spread as spread, grove_replay.cli
+import grove_replay.cli
+from grove_replay.backfill import spread
+from grove_replay.views.page import writing
 if __name__ == "__main__":
-    spread.START_METHOD, spread.SPREAD_ABOVE, spread.usable_cores = {!r}, 0, lambda: 3
+    spread.START_METHOD, spread.usable_cores, writing._SPREAD_ABOVE = {!r}, lambda: 3, 0
     grove_replay.cli.main()
 """
 

@@ -24,17 +24,21 @@ _LARGEST_SHARE = 64 * 2**20
 
 
 def spread(
-    work: Callable[[list[Family]], T], families: list[Family], meanwhile: Callable[[], object] = lambda: None
+    work: Callable[[list[Family]], T],
+    families: list[Family],
+    meanwhile: Callable[[], object] = lambda: None,
+    *,
+    above: int = SPREAD_ABOVE,
 ) -> Iterator[tuple[int, T]]:
     """Each batch's size in bytes, and its result. This process runs `meanwhile` while the workers read.
 
-    Call it with no thread running and no database open.
+    There are workers only for more bytes than `above`. Call it with no thread running and no database open.
     """
     size = sum(family.size() for family in families)
     count = min(usable_cores(), len(families))
     batches = largest_first(families, min(size / max(count, 1) / _BATCHES_PER_WORKER, _LARGEST_SHARE))
     sizes = [sum(family.size() for family in batch) for batch in batches]
-    if size <= SPREAD_ABOVE or count < 2:
+    if size <= above or count < 2:
         yield from zip(sizes, map(work, batches), strict=True)
         return
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor

@@ -31,20 +31,20 @@ class Look:
 
     def tally(self, found: "Found", choice: "Choice") -> "list[Turn]":
         """The chosen turns, to be counted."""
-        from grove_replay.views.ledger import Ledger, by_session, opener
+        from grove_replay.views.ledger import Ledger, opener, sessions_of
 
         self.problems += found.problems
         ledger = Ledger(self.now, self.problems)
         with progress_bar("Reading", enabled=sys.stderr.isatty()) as advance:
             ledger.tally(list(filter(choice.period.may_touch, found.families)), advance)
         self.seen = list(filter(found.holds, ledger.turns()))
+        chosen = list(filter(choice.takes, self.seen))
         # The ledger keeps only a session's first prompt, whose turn may not be among those chosen.
-        for turns in by_session(self.seen):
-            first, kept = opener(turns), list(filter(choice.takes, turns))
-            if kept and not choice.takes(first):
-                heir = opener(kept)
-                heir.prompt, heir.by_person = first.prompt, first.by_person
-        return list(filter(choice.takes, self.seen))
+        whole = sessions_of(self.seen)
+        for session, turns in sessions_of(chosen).items():
+            heir, first = opener(turns), opener(whole[session])
+            heir.prompt, heir.by_person = first.prompt, first.by_person
+        return chosen
 
     def why_none(self, found: "Found", choice: "Choice") -> str:
         """Blames the folders only if they hold no turn at all."""
@@ -74,4 +74,5 @@ def looking(as_json: bool = False, **empty_result: Any) -> Iterator[Look]:
     for line in abridged([f"{'Error' if problem.fatal else 'Warning'}: {problem}" for problem in problems]):
         warn(line)
     outcome.print_errors()
-    raise typer.Exit(outcome.code or NOT_DELIVERED * any(problem.fatal for problem in problems))
+    unreadable = any(problem.fatal for problem in problems)
+    raise typer.Exit(outcome.code or (NOT_DELIVERED if unreadable else 0))

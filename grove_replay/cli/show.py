@@ -13,11 +13,13 @@ from grove_replay.cli.progress import progress_bar
 from grove_replay.cli.wrapping import screen_width, wrapped
 from grove_replay.errors import UsageError
 from grove_replay.settings import Options
+from grove_replay.views.words import counted
 
 if TYPE_CHECKING:
     from grove_replay.traces.builder import Builder
     from grove_replay.views.choice import Choice
     from grove_replay.views.library import Found
+    from grove_replay.views.sessions import Numbered
 
 
 class Narrowing(NamedTuple):
@@ -100,32 +102,38 @@ def _tree(
     from grove_replay.views.ledger import Ledger
     from grove_replay.views.rows import narrowed, rows_of
     from grove_replay.views.tree import TreePrinter
-    from grove_replay.views.words import counted
 
     ledger = Ledger(look.now, look.problems)
     ledger.read(found.families)
     turns = look.seen = list(filter(found.holds, ledger.turns()))
     if not any(map(choice.takes, turns)):
         return
-    summary, chosen = sessions.summary_of(turns, builder.shaper), sessions.numbered(turns)
-    if (wanted := narrowing.turn) is not None:
-        count = summary.total.turns
-        chosen = [pair for pair in chosen if pair[0] == (wanted if wanted >= 0 else count + 1 + wanted)]
-        if not chosen:
-            raise UsageError(f"There is no turn {wanted}: the session has {counted(count, 'turn')}.")
-        if not choice.takes(chosen[0][1]):
-            raise UsageError(f"Turn {wanted} is not among those that --since, --until and --project choose.")
-    chosen = [pair for pair in chosen if choice.takes(pair[1])]
-    printer, listed = TreePrinter(Console(), costs=True, full=narrowing.full), []
-    for number, turn in chosen:
+    summary = sessions.summary_of(turns, builder.shaper)
+    printer, listed, any_shown = TreePrinter(Console(), costs=True, full=narrowing.full), [], False
+    for number, turn in _wanted(sessions.numbered(turns), narrowing.turn, choice):
         trace = turn.trace(builder)
-        if rows := narrowed(
-            rows_of(trace, prices.cost, counts=turn.counts), narrowing.depth, narrowing.errors
-        ):
-            listed.append(sessions.turn_json(number, turn, rows) if as_json else {})
-            if not as_json:
-                printer.print_rows(trace, rows, number)
+        rows = narrowed(rows_of(trace, prices.cost, counts=turn.counts), narrowing.depth, narrowing.errors)
+        if not rows:
+            continue
+        any_shown = True
+        if as_json:
+            listed.append(sessions.turn_json(number, turn, rows))
+        else:
+            printer.print_rows(trace, rows, number)
     look.result["sessions"] = [sessions.session_json(summary) | {"turns": listed}]
     if not as_json:
-        lead = "" if listed else "Nothing failed. "
+        lead = "" if any_shown else "Nothing failed. "
         say(wrapped(f"{lead}In the session: {sessions.in_a_line(summary.total)}"))
+
+
+def _wanted(turns: "list[Numbered]", number: int | None, choice: "Choice") -> "list[Numbered]":
+    """`number` is what `--turn` said."""
+    if number is None:
+        return [(own, turn) for own, turn in turns if choice.takes(turn)]
+    counting = [(own, turn) for own, turn in turns if own]
+    if not 0 < abs(number) <= len(counting):
+        raise UsageError(f"There is no turn {number}: the session has {counted(len(counting), 'turn')}.")
+    own, turn = counting[number - 1 if number > 0 else number]
+    if not choice.takes(turn):
+        raise UsageError(f"Turn {number} is not among those that --since, --until and --project choose.")
+    return [(own, turn)]

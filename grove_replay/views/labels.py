@@ -70,10 +70,10 @@ def label_of(node: Node, facts: Mapping[str, Value]) -> Label:
         else:
             kind, title, text = "turn", local_time(span.start), text or span.name
             trigger = str(facts.get(v.TURN_TRIGGER, ""))
-            notes += [
-                "" if trigger == "human" else trigger,
-                "native" * (facts.get(v.SOURCE) == v.FROM_NATIVE),
-            ]
+            if trigger != "human":
+                notes.append(trigger)
+            if facts.get(v.SOURCE) == v.FROM_NATIVE:
+                notes.append("native")
     if span.parent_id and not node.depth:
         notes.append("parent missing")
     if (outcome := facts.get(v.TURN_OUTCOME)) in ("interrupted", "unfinished"):

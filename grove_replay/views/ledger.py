@@ -96,12 +96,16 @@ def name_of(session: Session) -> str:
     return harmless(Path(session.id).stem) if is_nameless(session) else session.id
 
 
+def sessions_of(turns: list[Turn]) -> dict[str, list[Turn]]:
+    sessions: dict[str, list[Turn]] = {}
+    for turn in turns:
+        sessions.setdefault(turn.session, []).append(turn)
+    return sessions
+
+
 def by_session(turns: list[Turn]) -> list[list[Turn]]:
     """The turns of each session, the session that was active last first."""
-    sessions: defaultdict[str, list[Turn]] = defaultdict(list)
-    for turn in turns:
-        sessions[turn.session].append(turn)
-    return sorted(sessions.values(), key=lambda own: -max(turn.end for turn in own))
+    return sorted(sessions_of(turns).values(), key=lambda own: -max(turn.end for turn in own))
 
 
 def opener(turns: list[Turn]) -> Turn:
@@ -167,9 +171,7 @@ def _without_copies(turns: list[Turn]) -> list[Turn]:
 
 def _originals(turns: list[Turn]) -> list[Turn]:
     """A file that begins with a turn of its own is in no family with what it copies. The older one counts."""
-    began: dict[str, int] = {}
-    for turn in turns:
-        began[turn.session] = min(turn.start, began.get(turn.session, FOREVER))
+    began = {session: min(turn.start for turn in own) for session, own in sessions_of(turns).items()}
     firsts: dict[str, Turn] = {}
     for turn in sorted(turns, key=lambda turn: (began[turn.session], turn.session)):
         firsts.setdefault(turn.trace_id, turn)
@@ -178,7 +180,7 @@ def _originals(turns: list[Turn]) -> list[Turn]:
 
 def _discount_second_records(native: list[Turn], recorded: list[Turn]) -> None:
     """Beside transcripts, an agent's own telemetry counts only for tokens that they cannot have."""
-    sessions = {own[0].session: own for own in by_session(recorded)} if native else {}
+    sessions = sessions_of(recorded)
     for turn in native:
         if others := sessions.get(turn.session):
             has_tokens = any(charge.read or charge.output for charge in turn.charges())

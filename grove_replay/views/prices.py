@@ -51,10 +51,8 @@ def cost(charge: Charge) -> float | None:
     if not tariff:
         return None
     rates = tariff.rates[bisect_left(tariff.thresholds, read)]
-    for_an_hour, reasoning = (
-        min(charge.cache_write_1h, charge.cache_write),
-        min(charge.reasoning, charge.output),
-    )
+    for_an_hour = min(charge.cache_write_1h, charge.cache_write)
+    reasoning = min(charge.reasoning, charge.output)
     return (
         rates.request
         + rates.input * charge.input

@@ -1,5 +1,6 @@
 """Sessions and turns as `show` lists them, in words and as JSON."""
 
+from itertools import count
 from typing import Any
 
 from msgspec import Struct
@@ -12,6 +13,8 @@ from grove_replay.views.rows import Row
 from grove_replay.views.tables import aligned, clipped, fitted, width_of
 from grove_replay.views.turns import Turn
 from grove_replay.views.words import compact, counted, dollars, iso_time, local_time, one_line, short_id
+
+Numbered = tuple[int | None, Turn]  # a second record of a turn has no number
 
 _MAX_PROJECT = 20
 _MIN_PROMPT = 16
@@ -43,9 +46,8 @@ def summary_of(turns: list[Turn], shaper: Shaper) -> Summary:
     )
 
 
-def numbered(turns: list[Turn]) -> list[tuple[int | None, Turn]]:
-    """A second record of a turn has no number."""
-    numbers = iter(range(1, len(turns) + 1))
+def numbered(turns: list[Turn]) -> list[Numbered]:
+    numbers = count(1)
     return [(next(numbers) if turn.counts else None, turn) for turn in turns]
 
 
@@ -64,7 +66,7 @@ def listing(summaries: list[Summary], width: int) -> list[str]:
     ]
     rows = fitted(rows, width - _MIN_PROMPT - 2, _SPARE)
     room = max(width - width_of(rows) - 2, _MIN_PROMPT)
-    prompts = [f"{'(open) ' * bool(session.total.open_turns)}{session.prompt}" for session in summaries]
+    prompts = [f"(open) {each.prompt}" if each.total.open_turns else each.prompt for each in summaries]
     rows = [[*row, clipped(text, room)] for row, text in zip(rows, ["First prompt", *prompts], strict=True)]
     return aligned(rows, left={at for at, name in enumerate(rows[0]) if name not in ("Turns", "Cost")})
 

@@ -1,10 +1,10 @@
 """What there is to count in a turn, taken from its runs or from its spans with the same result."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from grove_replay.model import Span, Trace, Usage, Value
+from grove_replay.model import Reply, Span, ToolCall, Trace, Usage, Value
 from grove_replay.traces import vocabulary as v
 from grove_replay.traces.builder import Builder, agent_name
 from grove_replay.traces.fleet import Tree
@@ -87,17 +87,8 @@ def of_tree(tree: Tree) -> Turn:
         run, work = member.run, Work(agent_name(member), member.depth > 0)
         works.append(work)
         for reply in run.replies:
-            time, used = max(reply.start, reply.end), reply.usage or Usage()
-            work.charges.append(
-                Charge(
-                    *(time, reply.response_id, run.thread.provider, reply.model),
-                    *(used.input, used.output, used.cache_read, used.cache_write),
-                    *(used.cache_write_1h or 0, used.reasoning),
-                )
-            )
-            calls = list(reply.calls)
-            for call in calls:
-                calls += call.nested or ()
+            work.charges.append(_charge_for(reply, run.thread.provider))
+            for call in _with_nested(reply.calls):
                 took = None if call.result is None else max((call.end or run.end) - call.start, 0)
                 work.calls.append(Call(call.start, call.name, reply.model, took, call.failed))
     root, (start, end) = tree.root, tree.bounds()
@@ -116,6 +107,29 @@ def of_tree(tree: Tree) -> Turn:
         is_open=bool(tree.waits_for),
         source=tree,
     )
+
+
+def _charge_for(reply: Reply, provider: str) -> Charge:
+    used = reply.usage or Usage()
+    return Charge(
+        time=max(reply.start, reply.end),
+        id=reply.response_id,
+        provider=provider,
+        model=reply.model,
+        input=used.input,
+        output=used.output,
+        cache_read=used.cache_read,
+        cache_write=used.cache_write,
+        cache_write_1h=used.cache_write_1h or 0,
+        reasoning=used.reasoning,
+    )
+
+
+def _with_nested(calls: list[ToolCall]) -> Iterator[ToolCall]:
+    for call in calls:
+        yield call
+        if call.nested:
+            yield from _with_nested(call.nested)
 
 
 def of_trace(trace: Trace) -> Turn:

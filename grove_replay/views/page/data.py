@@ -1,6 +1,5 @@
 """What the page shows, as the JSON that its scripts read. Times are in milliseconds."""
 
-from base64 import b64encode
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -15,10 +14,9 @@ from grove_replay.traces.builder import Builder
 from grove_replay.traces.text import Shaper
 from grove_replay.views import figures, prices
 from grove_replay.views.labels import event_label
-from grove_replay.views.page.document import Block
 from grove_replay.views.passages import TEXT_KEYS, passages_of
 from grove_replay.views.rows import Row, rows_of
-from grove_replay.views.sessions import summary_of
+from grove_replay.views.sessions import Numbered, summary_of
 from grove_replay.views.turns import Turn
 from grove_replay.views.words import harmless, short_id
 
@@ -74,8 +72,8 @@ def overview(sessions: list[list[Turn]], shaper: Shaper) -> dict[str, Any]:
     }
 
 
-def session_blocks(index: int, turns: list[tuple[int | None, Turn]], builder: Builder) -> Iterator[Block]:
-    """The name and the JSON of each of a session's blocks: its packs of texts, then its turns."""
+def session_blocks(index: int, turns: list[Numbered], builder: Builder) -> Iterator[tuple[str, object]]:
+    """The name and the data of each of a session's blocks: its packs of texts, then its turns."""
     listed, details, packs = [], list[dict[str, Any]](), 0
     for number, turn in turns:
         rows = rows_of(turn.trace(builder), prices.cost)
@@ -93,8 +91,9 @@ def session_blocks(index: int, turns: list[tuple[int | None, Turn]], builder: Bu
             if len(details) == PACK_SIZE:
                 yield f"texts-{index}-{packs}", _packed(details)
                 details, packs = [], packs + 1
-    yield f"texts-{index}-{packs}", _packed(details)
-    yield f"session-{index}", msgspec.json.encode(listed)
+    if details:
+        yield f"texts-{index}-{packs}", _packed(details)
+    yield f"session-{index}", listed
 
 
 def _line(row: Row, origin: int) -> _Line:
@@ -167,4 +166,5 @@ _NAMED_ON_A_TURN = {"Trigger": v.TURN_TRIGGER, "Title": v.TITLE, "Branch": v.BRA
 
 
 def _packed(details: list[dict[str, Any]]) -> bytes:
-    return b'"%b"' % b64encode(igzip.compress(msgspec.json.encode(details), compresslevel=2, mtime=0))
+    """JSON has bytes in base64."""
+    return igzip.compress(msgspec.json.encode(details), compresslevel=2, mtime=0)
