@@ -1,7 +1,7 @@
 """An excluded project stays home, under whatever name a transcript knows its directory."""
 
 import pytest
-from support import codex
+from support import claude, codex
 from support.delivery import prompts, turns
 
 
@@ -65,3 +65,42 @@ def test_a_codex_command_run_there_holds_its_turn_back(home, backend, workdir):
     session.turn("Stay here.")
     home.backfill(backend)
     assert prompts(backend) == ["Stay here."]
+
+
+def interrupted(session):
+    session.user("Look.")
+    session.result(session.use("Bash", command="cat wages"), "PRIVATE")
+    session.user("[Request interrupted by user]")
+
+
+def unanswered(session):
+    session.user("PRIVATE")
+
+
+def typed_command(session):
+    session.user("<bash-input>cat wages</bash-input>")
+    session.user("<bash-stdout>PRIVATE</bash-stdout>")
+
+
+def late_result(session):
+    session.user("Look.")
+    call = session.use("Bash", command="cat wages")
+    session.fields["cwd"] = "/work/bakery"
+    session.turn("Never mind.")
+    session.turn("Stay here.")
+    session.result(call, "PRIVATE")
+
+
+@pytest.mark.parametrize("leave", [interrupted, unanswered, typed_command, late_result])
+def test_text_left_over_from_there_holds_back_the_turn_that_reads_it(home, backend, leave):
+    home.configure("exclude = ['/work/payroll']")
+    session = claude.session(home.claude)
+    session.turn("First.")
+    session.fields["cwd"] = "/work/payroll"
+    leave(session)
+    session.fields["cwd"] = "/work/bakery"
+    session.turn("Next.")
+    session.turn("Last.")
+    home.backfill(backend)
+    assert not any(b"PRIVATE" in request.payload for request in backend.requests)
+    assert set(prompts(backend)) - {"Stay here."} == {"First.", "Last."}

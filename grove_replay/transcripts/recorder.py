@@ -20,6 +20,10 @@ class Recorder:
         self._last_sign_of_life = 0
         self._unread: list[Message] = []
         self._early_events: list[Event] = []
+        # Text that outlives its run takes the run's directories along, so that `exclude` still binds it.
+        self._carried: tuple[str, ...] = ()
+        self._brought: tuple[str, ...] = ()  # those that the open run began with
+        self._unanswered: dict[str, tuple[str, ...]] = {}  # the same for results that are yet to come
 
     def tick(self, time: int) -> None:
         """Move on to a record written at `time`, or at no known time if that is 0."""
@@ -40,6 +44,8 @@ class Recorder:
         run = self.run = Run(id, self.thread, trigger, now, now, (self.cwd,), self.branch, self.version)
         run.tentative = tentative
         run.events, self._early_events = self._early_events, []
+        self._brought, self._carried = self._carried, ()
+        self._touch(*self._brought)
         if prompt:
             run.prompts.append(prompt)
         return run
@@ -48,7 +54,12 @@ class Recorder:
         run, self.run = self.run, None
         if not run:
             return
+        for call in self.calls.values():
+            if call.result is None:
+                self._unanswered[call.id] = run.directories
         self.calls = {}
+        if self._unread or (run.tentative and run.events):
+            self._carried = run.directories
         if run.tentative:
             self._early_events = run.events
         else:
@@ -68,18 +79,31 @@ class Recorder:
             if self.cwd != run.directories[-1] and self.cwd not in run.directories:
                 run.directories += (self.cwd,)
 
+    def begin_in(self, run: Run, directory: str) -> None:
+        """The run opened before its directory was recorded."""
+        run.directories = tuple(dict.fromkeys((directory, *self._brought)))
+
     def visit(self, directory: str) -> None:
         """A call ran there, though the thread's own directory stays as it is."""
         if directory.startswith("~/"):
             directory = os.path.expanduser(directory)
         is_absolute = directory.startswith(("/", "\\")) or directory[1:2] == ":"
         place = directory if is_absolute else f"{self.cwd}/{directory}"
-        if directory and self.run and place not in self.run.directories:
-            self.run.directories += (place,)
+        if directory and self.run:
+            self._touch(place)
+
+    def _touch(self, *places: str) -> None:
+        """The open run, or else the next one, has text from these directories."""
+        for place in places:
+            if self.run and place not in self.run.directories:
+                self.run.directories += (place,)
+            elif not self.run and place not in self._carried:
+                self._carried += (place,)
 
     def hear(self, message: Message) -> None:
         """The next reply will have read this."""
         self._unread.append(message)
+        self._touch(self.cwd)
 
     def join(self, run: Run, message: Message) -> None:
         """Input arrives while the run is at work."""
@@ -116,6 +140,7 @@ class Recorder:
             return None
         self._unread.append(Message("tool", text, call_id))
         if not call:
+            self._touch(self.cwd, *self._unanswered.pop(call_id, ()))
             self.note(Event("late_result", self.now, call_id=call_id, text=text, exit_code=exit_code))
             return None
         call.result = text

@@ -53,7 +53,7 @@ class ThreadReader(CallReader):
             if isinstance(payload.cwd, str):
                 self.cwd = payload.cwd
                 if self.run and not self.run.replies:
-                    self.run.directories = (payload.cwd,)
+                    self.begin_in(self.run, payload.cwd)
         elif kind == "compacted":
             self._compacted(payload)
 
