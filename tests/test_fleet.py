@@ -359,3 +359,23 @@ def test_any_sidecars_give_each_agent_one_place(tmp_path_factory, sidecars, call
         assert sorted(spans.agents.each("gen_ai.agent.id")) == [f"a{number}" for number in range(AGENTS)]
         assert (len(spans.calls), len(spans.replies)) == (AGENTS, 2 * AGENTS + 1)
     assert payloads[0] == payloads[1]
+
+
+def call_0(main, tool):
+    """Some gateways number each reply's calls from 0."""
+    main.reply({"type": "tool_use", "id": "call_0", "name": tool, "input": {}}, stop="tool_use")
+
+
+@pytest.mark.parametrize("status", ["completed", "async_launched"])
+def test_a_repeated_call_id_names_the_call_that_was_out(home, backend, main, status):
+    for turn in ("One", "Two"):
+        main.user(turn)
+        call_0(main, "Bash"), main.result("call_0", "ok")
+        call_0(main, "Agent")
+        agent = work(main.agent(toolUseId="call_0"), prompt=turn)
+        main.result("call_0", "Twelve.", toolUseResult={"agentId": agent.id, "status": status})
+        call_0(main, "Read"), main.result("call_0", "ok")
+        main.say("Done.")
+    spans = replay(home, backend)
+    assert [spans.above(agent).name for agent in spans.agents] == ["execute_tool Agent"] * 2
+    assert [spans.root_of(agent)["input.value"] for agent in spans.agents] == spans.agents.each("input.value")

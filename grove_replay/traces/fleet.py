@@ -151,6 +151,8 @@ class _Fleet:
         for call in caller.calls():
             launch = call.launch
             found = roster.named("call", call.id) if roster else []
+            if found:
+                found = [entry for entry in found if self._can_start(call, entry.run)]
             if launch and launch.kind == "group":
                 found = roster.named("group", launch.target)
                 tree.expected.append((launch, max([call.start, *(entry.run.end for entry in found)])))
@@ -172,6 +174,15 @@ class _Fleet:
             for entry in sorted(roster.named("parent", caller.id), key=_order):
                 if entry.run.start <= caller.end or not caller.ended:
                     yield entry, None
+
+    def _can_start(self, call: ToolCall, run: Run) -> bool:
+        """Behind some gateways, a later call has the same id."""
+        launch = call.launch
+        if not call.end or run.start <= call.end:
+            return True
+        if not launch or launch.finished:
+            return False
+        return launch.target in (run.thread.id, run.thread.alias) or not self._roster.knows(launch.target)
 
     def _addressed(self, tree: Tree, call: ToolCall, launch: Launch) -> list[Waiting]:
         """The run that a call started in the agent that it names."""

@@ -23,7 +23,7 @@ class RunWriter:
     def __init__(
         self, trace: Trace, taken: set[str], run: Run, shaper: Shaper, identity: Shared, labels: Shared
     ) -> None:
-        self._call_spans: dict[str, str] = {}
+        self._call_spans: dict[int, str] = {}  # by identity, since a gateway can repeat a call's id
         self._trace = trace
         self._taken = taken
         self._run = run
@@ -34,7 +34,7 @@ class RunWriter:
 
     def span_for(self, call: ToolCall | None) -> str:
         """The id of one of the run's calls, or else of the run."""
-        return self._call_spans[call.id] if call else self.span.span_id
+        return self._call_spans[id(call)] if call else self.span.span_id
 
     def write(self, member: Member, parent_id: str) -> None:
         run, shaper, limit = self._run, self._shaper, self._shaper.limit
@@ -95,17 +95,17 @@ class RunWriter:
     def _call(self, call: ToolCall, parent_id: str, nested: bool) -> messages.Json:
         """Returns the call as a part of its reply's message."""
         shaper, limit, shell = self._shaper, self._shaper.limit, call.shell
-        id, name = identifier(call.id), shaper.name(call.name)
+        call_id, name = identifier(call.id), shaper.name(call.name)
         arguments = (
             fit_field("command", shaper.tool_text(shell.command), limit)[0].decode()
             if shell
             else shaper.arguments(call.arguments)
         )
-        own: dict[str, Value] = {v.TOOL_CALL_ID: id, v.TOOL_ARGUMENTS: arguments}
+        own: dict[str, Value] = {v.TOOL_CALL_ID: call_id, v.TOOL_ARGUMENTS: arguments}
         result, payload, cut = "", b"", False
         if call.result is not None:
             result = shaper.tool_text(call.result)
-            self._results[call.id] = messages.result_part(id, result)
+            self._results[call.id] = messages.result_part(call_id, result)
             if shell:
                 payload, cut = fit_field("content", result, limit)
             else:
@@ -116,7 +116,7 @@ class RunWriter:
             sort = traits.tool(name, call.failed, nested)
         end = call.end or self._run.end
         span = self._add(f"{v.EXECUTE_TOOL} {name}", f"call/{call.id}", parent_id, call.start, end, own, sort)
-        self._call_spans[call.id] = span.span_id
+        self._call_spans[id(call)] = span.span_id
         if payload:
             span.payloads = ((v.TOOL_RESULT, payload),)
         if call.failed:
@@ -128,7 +128,7 @@ class RunWriter:
             )
         for inner in call.nested or ():
             self._call(inner, span.span_id, True)
-        return messages.call_part(id, name, arguments, shaper)
+        return messages.call_part(call_id, name, arguments, shaper)
 
     def _event(self, event: Event) -> SpanEvent:
         shaper = self._shaper
