@@ -222,3 +222,12 @@ def test_the_repository_names_the_project_and_loses_its_credentials(home, backen
     codex.session(home.codex, cwd="/tmp/checkout", git=git).turn()
     (root,) = replay(home, backend).roots
     assert (root["grove.project"], root["grove.repo"]) == ("shop", "https://example.com/dev/shop.git")
+
+
+@pytest.mark.parametrize("tool", ["spawn_agent", "send_message", "followup_task"])
+def test_an_encrypted_message_to_an_agent_is_not_sent(home, backend, main, tool):
+    main.start("Tell the baker.")
+    main.output(main.use(tool, message="gAAAAABvcGFxdWU"), "")
+    main.finish("Told.")
+    (call,) = replay(home, backend).calls
+    assert json.loads(call["gen_ai.tool.call.arguments"]) == {"message": "[encrypted]"}

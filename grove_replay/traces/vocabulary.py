@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from grove_replay.model import Value
 
 # Goes up whenever the same transcript and settings give different spans.
-SPAN_FORMAT = 1
+SPAN_FORMAT = 2
 
 # OpenTelemetry semantic conventions
 OPERATION = "gen_ai.operation.name"

@@ -51,10 +51,11 @@ def new_call(item: Item, id: str, time: int, own_path: str) -> ToolCall:
     if name in SHELL_TOOLS:
         given = arguments.get("command") if isinstance(arguments, dict) else None
         call.shell = Shell(command_line(given) or string(arguments, "cmd", "chars", "arguments"))
-    elif name in ("spawn_agent", "send_input", "followup_task"):
-        message = string(arguments, "message")
-        if message.startswith("gAAAAA"):
-            message, call.arguments = "", arguments | {"message": "[encrypted]"}
+        return call
+    message = string(arguments, "message")
+    if message.startswith("gAAAAA"):
+        message, call.arguments = "", arguments | {"message": "[encrypted]"}
+    if name in ("spawn_agent", "send_input", "followup_task"):
         target = string(arguments, "target", "id")
         if name == "followup_task" and not target.startswith("/") and not is_uuid(target):
             target = f"{own_path}/{target}"
