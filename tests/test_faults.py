@@ -199,6 +199,15 @@ def test_a_trace_over_4_mb_goes_in_parts_and_resumes(home, backend):
     assert ids(backend.spans()) == ids(faultless(home))
 
 
+def test_a_large_resource_counts_towards_a_requests_limit(home, backend):
+    for seed in range(12):
+        large_turn(turns(home, 0, seed), calls=20)
+    resource = ",".join(f"key{number}={'x' * 10_000}" for number in range(60))
+    result = home.call("backfill", OTEL_EXPORTER_OTLP_ENDPOINT=backend.url, OTEL_RESOURCE_ATTRIBUTES=resource)
+    assert result.code == 0
+    assert 3_500_000 < max(len(request.payload) for request in backend.kept) <= 4_000_000
+
+
 @pytest.fixture
 def authority(home):
     made = trustme.CA()

@@ -10,7 +10,7 @@ from grove_replay.backfill.memo import Finding, Memo, Status, context_of, signat
 from grove_replay.backfill.projects import ProjectFilter
 from grove_replay.backfill.report import TRANSCRIPT_CHANGED
 from grove_replay.delivery.checkpoints import Checkpoint, Checkpoints
-from grove_replay.delivery.parcels import MAX_REQUEST_BYTES, Encoded, Entry, Parcel, encoding_for
+from grove_replay.delivery.parcels import Encoded, Entry, Parcel, encoding_for
 from grove_replay.errors import GroveError
 from grove_replay.model import Problem, Trace
 from grove_replay.settings import Settings
@@ -163,7 +163,7 @@ class Replayer:
 
     def _load(self, it: Candidate, trace: Trace, encoded: Encoded, checkpoint: Checkpoint | None) -> None:
         sizes = list(map(len, encoded.chunks))
-        if self._chunks and self._size + sum(sizes) > MAX_REQUEST_BYTES:
+        if self._chunks and self._size + sum(sizes) > self._encoding.room:
             self._ready.append(self._seal())
         span_ids = "".join([span.span_id for span in trace.spans])
         # Only a transcript can change, so only what is made from one is ever compared.

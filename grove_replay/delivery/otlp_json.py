@@ -7,7 +7,7 @@ from typing import Any
 from orjson import Fragment, dumps
 from xxhash import xxh3_128
 
-from grove_replay.delivery.parcels import SCOPE, Encoded
+from grove_replay.delivery.parcels import MAX_REQUEST_BYTES, SCOPE, Encoded
 from grove_replay.model import Provenance, Shared, Trace, Value
 from grove_replay.transcripts import archived
 
@@ -50,6 +50,8 @@ def _scope(provenance: Provenance) -> bytes:
 
 class JsonEncoding:
     """A trace is one chunk, and a chunk is one line."""
+
+    room = MAX_REQUEST_BYTES
 
     def __init__(self, resource: Mapping[str, Value]) -> None:
         self._opening = b'{"resourceSpans":[{"resource":%b,"scopeSpans":[{"scope":' % dumps(

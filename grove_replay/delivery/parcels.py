@@ -14,8 +14,8 @@ SCOPE = "grove-replay"
 RESOURCE = {SERVICE_NAME: "grove-replay"}
 SPAN_ID_LENGTH = 16
 TRACE_ID_LENGTH = 32
-# Before compression, less room for the resource. Langfuse Cloud takes 5 MB.
-MAX_REQUEST_BYTES = 3_990_000
+# Before compression. Langfuse Cloud takes 5 MB.
+MAX_REQUEST_BYTES = 4_000_000
 
 
 class Encoded(Struct, gc=False):
@@ -24,6 +24,8 @@ class Encoded(Struct, gc=False):
 
 
 class Encoding(Protocol):
+    room: int  # for chunks, in one body
+
     def encode(self, trace: Trace) -> Encoded: ...
 
     def pack(self, chunks: Sequence[bytes]) -> bytes:

@@ -12,7 +12,7 @@ from typing import TypeVar
 from isal import isal_zlib
 from xxhash import xxh3_128
 
-from grove_replay.delivery.parcels import SCOPE, Encoded
+from grove_replay.delivery.parcels import MAX_REQUEST_BYTES, SCOPE, Encoded
 from grove_replay.model import Shared, Span, SpanEvent, Trace, Value
 
 K = TypeVar("K")
@@ -21,6 +21,8 @@ V = TypeVar("V")
 _TABLE_SIZE = 8192
 _UINT64 = 2**64 - 1
 _GZIP = 31
+# The tags and lengths around a request's resource and spans.
+_FRAMING = 12
 # So many spans at a time stay in the processor's cache between being joined and being compressed.
 _CHUNKS_IN_CACHE = 32
 _INTERNAL, _CLIENT = 1, 3
@@ -141,6 +143,7 @@ class ProtobufEncoding:
     def __init__(self, resource: Mapping[str, Value]) -> None:
         self._resource = _field(0x0A, _attributes(0x0A, resource))
         self._scope = _field(0x0A, _field(0x0A, SCOPE.encode()))
+        self.room = MAX_REQUEST_BYTES - len(self._resource) - len(self._scope) - _FRAMING
 
     def encode(self, trace: Trace) -> Encoded:
         varint, names, openings, integers = _varint, _names, _string_openings, _integer_openings

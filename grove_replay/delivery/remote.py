@@ -7,7 +7,7 @@ from grove_replay.delivery.answers import Answer, judge_export
 from grove_replay.delivery.checkpoints import Checkpoint, Checkpoints
 from grove_replay.delivery.client import Client, Unreachable
 from grove_replay.delivery.consignment import Consignment, Part
-from grove_replay.delivery.parcels import MAX_REQUEST_BYTES, TRACE_ID_LENGTH, Parcel, Receipt, resource_of
+from grove_replay.delivery.parcels import TRACE_ID_LENGTH, Parcel, Receipt, resource_of
 from grove_replay.delivery.patience import Patience
 from grove_replay.delivery.protobuf import ProtobufEncoding
 from grove_replay.delivery.readback import Api, Held, Langfuse, Phoenix
@@ -27,7 +27,7 @@ class Remote:
         self._client = Client(settings)
         self._encoding = ProtobufEncoding(resource_of(target))
         self._patience = Patience(settings.patience)
-        self._limit = MAX_REQUEST_BYTES
+        self._limit = self._encoding.room
         # Reads that go well must not excuse sends that do not, so they keep their own time.
         self._read_patience = Patience(settings.patience)
         base = target.langfuse_base or target.name.removesuffix("/v1/traces")
