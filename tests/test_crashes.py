@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 from support.backend import Reply
 from support.delivery import faultless, ids, large_turn, prompts, turns
-from support.home import finish
+from support.home import PROGRAM, finish
 from support.waiting import eventually
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
@@ -135,3 +136,10 @@ def test_first_runs_that_race_send_once(home, backend):
     results = [finish(process) for process in [start(home, backend) for _ in range(4)]]
     assert [result.code for result in results] == [0] * 4
     assert ids(backend.spans()) == ids(faultless(home))
+
+
+def test_a_run_without_standard_output_still_succeeds(home, backend):
+    turns(home, 2)
+    command = ["sh", "-c", '"$@" >&-', "sh", PROGRAM, "backfill", "--json", "--endpoint", backend.url]
+    result = subprocess.run(command, env=home.environment(), capture_output=True)
+    assert (result.returncode, result.stderr, len(backend.roots())) == (0, b"", 2)

@@ -61,9 +61,10 @@ def print_json(value: Any) -> None:
         import json
 
         encoded = json.dumps(msgspec.to_builtins(value)).encode()
-    sys.stdout.flush()
-    sys.stdout.buffer.write(encoded + b"\n")
-    sys.stdout.buffer.flush()
+    if sys.stdout:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(encoded + b"\n")
+        sys.stdout.buffer.flush()
 
 
 def is_interactive() -> bool:
