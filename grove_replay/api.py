@@ -85,7 +85,8 @@ def _traces(
                 given.add(candidate.key)
                 yield candidate.build()
         for problem in source.problems:
-            on_problem(problem)
+            if not problem.fatal or problem not in found.problems:
+                on_problem(problem)
 
 
 def _warn(problem: Problem) -> None:

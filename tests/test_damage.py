@@ -143,6 +143,7 @@ OF_SEVERAL_FILES = [
     *("claude/v2.0.77-subagent", "claude/v2.1.76-subagent", "codex/subagent-v1", "codex/subagent-v2"),
     *("codex/subagent-v1-nested", "codex/v0.130-subagent-v2", "codex/v0.98-subagent-v1", "codex/review"),
     *("claude/tty-branch", "codex/fork-legacy", "codex/subagent-v2-nested", "codex/v0.130-review"),
+    "claude/tty-skill-forked-slash",
 ]
 
 
@@ -158,6 +159,37 @@ def test_a_file_that_is_unreadable_for_a_while_changes_no_span(tmp_path, name):
             aside.replace(file)
             replay(home, backend, *paths, now=AFTER_THE_RECORDINGS)
             assert Spans(backend.spans()).in_order() == clean, file.name
+
+
+def test_a_session_that_waits_for_a_file_names_it_and_fails(home, backend):
+    main = claude.session(home.claude)
+    main.user("Look around.")
+    call, agent = main.use("Agent", prompt="Look."), main.agent()
+    agent.path.symlink_to(agent.path)
+    main.result(call, "Seen.", toolUseResult={"agentId": agent.id, "status": "completed"})
+    main.say("Done.")
+    for command in (["session", main.path], ["session", main.id], ["backfill"]):
+        result = home.call(*command, "--endpoint", backend.url, "--json")
+        assert (result.code, result.counts, places(result)) == (1, {"pending": 1}, [(str(agent.path), None)])
+
+
+def test_no_turn_waits_for_a_file_that_cannot_be_its_own(home, backend):
+    refused, killed = claude.session(home.claude), claude.session(home.claude, seed=1, cwd="/work/mill")
+    refused.user("Look around.")
+    refused.result(refused.use("Agent", prompt="Look."), "Agent type not found", error=True)
+    refused.say("I cannot.")
+    killed.user("Look again.")
+    killed.use("Agent", prompt="Look.")
+    killed.path.with_name("broken.jsonl.zst").write_bytes(b"not zstd at all")
+    loop = codex.session(home.codex).path.with_name("rollout-loop.jsonl")
+    loop.symlink_to(loop)
+    assert home.backfill(backend).counts == {"exported": 2}
+
+
+def test_a_link_that_loops_hides_no_file_beside_it(home, backend, main, clean):
+    for number in range(20):
+        (link := main.path.with_name(f"loop{number}")).symlink_to(link)
+    assert replay(home, backend) == clean
 
 
 MUTATED = [

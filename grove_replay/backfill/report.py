@@ -47,7 +47,10 @@ class Report(Struct, kw_only=True):
                 latest[finding.session] = max(finding.end, latest.get(finding.session, 0))
         if memo.problems:
             self.problems += [
-                problem for problem in memo.problems if problem.fatal or is_selected or not memo.findings
+                problem
+                for problem in memo.problems
+                # A file that cannot be opened can hold up several families.
+                if (problem not in self.problems if problem.fatal else is_selected or not memo.findings)
             ]
 
     def add_error(self, message: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from grove_replay.model import Problem
+from grove_replay.traces.absentees import may_hold_part, near
 from grove_replay.traces.copies import Copies, Sent
 from grove_replay.traces.fleet import Tree, _Fleet
 from grove_replay.transcripts.families import Family, head_of, originals_first
@@ -39,39 +40,20 @@ class Forest:
                 if head_of(file).is_agent
             )
             fleet = _Fleet(copies, reading.reports, self._now, shelve=agent_bytes > SHELVE_ABOVE)
-            listing = Listing(session)
+            listing, closed = Listing(session), near(session, self._family.closed)
             try:
                 for tree in fleet.trees(read_session(session, reading)):
                     if tree.root.origin in on_disk:  # marked as a copy, yet its original has no such turn
                         tree.root.origin = ""
-                    tree.waits_for = tree.waits_for or self._unread_part(tree, listing)
+                    if not tree.waits_for and any(listing.predates(member.run) for member in tree.members):
+                        tree.waits_for = "the turn went on while its files were being read"
+                    if closed and session.selected and (culprits := may_hold_part(tree, closed)):
+                        tree.waits_for = "a file that may hold a part of it cannot be read"
+                        self.problems += [problem for problem in culprits if problem not in self.problems]
+                        self.whole = False
                     if session.selected:
                         yield tree
             except Unreadable:
                 # The sessions that follow may be its copies, and would be taken for originals.
                 self.whole = False
                 return
-
-    def _unread_part(self, tree: Tree, listing: Listing) -> str:
-        """Why a tree that looks complete may not be."""
-        if any(listing.predates(member.run) for member in tree.members):
-            return "the turn went on while its files were being read"
-        paths = self._family.unreadable
-        if paths and any(name in path for name in _names_of_absentees(tree) for path in paths):
-            return "a file that may hold a part of it cannot be read"
-        return ""
-
-
-def _names_of_absentees(tree: Tree) -> set[str]:
-    """Text in the path of each file that the tree seems to lack. Where none is known, any path will do."""
-    top, runs = tree.members[0], [member.run for member in tree.members]
-    ids = {run.id for run in runs}
-    # A target with a slash is an agent's place in its team, which no file is named after.
-    names = {"" if "/" in launch.target else launch.target for launch, _ in tree.expected}
-    names |= {run.thread.id for run in runs if run.thread.stand_in}
-    names |= {"" for run in runs if run.child_run and run.child_run not in ids}
-    if names or top.attachment:  # the session's own file and its agents' folder
-        names.add(top.run.thread.session)
-    if top.attachment and (top.depth > 1 or top.run.thread.session == top.run.thread.id):
-        names.add("")  # its caller is another agent, or is not named
-    return names | {top.run.origin} if top.run.origin else names

@@ -5,7 +5,7 @@ A family is read by one worker, originals first, so a copy is known as one howev
 
 from msgspec import Struct
 
-from grove_replay.model import SECOND
+from grove_replay.model import SECOND, Problem
 from grove_replay.transcripts.harness import Head, Transcript
 from grove_replay.transcripts.scan import Scan, mentioned
 
@@ -29,7 +29,7 @@ class Family(Struct, gc=False):
     key: str
     sessions: list[Session]
     of_context: bool = False  # it stands for one session's context trace, not for its turns
-    unreadable: tuple[str, ...] = ()  # files and folders that could not be opened, and so may be anyone's
+    closed: tuple[Problem, ...] = ()  # files and folders that could not be opened, and so may be anyone's
 
     def files(self) -> list[Transcript]:
         return [file for session in self.sessions for file in session.all_files()]
@@ -62,13 +62,13 @@ def group(scan: Scan) -> list[Family]:
         if head.opening and (other := openers.setdefault(head.opening, key)) != key:
             _unite(kin, key, other)
     families: dict[str, Family] = {}
-    unreadable = tuple(problem.path for problem in scan.problems)
+    closed = tuple(scan.closed)
     for key, session in sessions.items():
         root = _find(kin, key) if key in kin else key
         if family := families.get(root):
             family.sessions.append(session)
         else:
-            families[root] = Family(root, [session], unreadable=unreadable)
+            families[root] = Family(root, [session], closed=closed)
     return list(families.values())
 
 

@@ -20,6 +20,7 @@ class Scan:
         self.found: dict[str, Transcript] = {}
         self.changed: list[Transcript] = []
         self.problems: list[Problem] = []
+        self.closed: list[Problem] = []  # those about what could not be opened, which may pass
         self._known = known
         self._entered: set[str] = set()
 
@@ -56,7 +57,7 @@ class Scan:
                             files.append(entry)
                     elif name.endswith(SIDECAR):
                         sidecars[f"{name.removesuffix(SIDECAR)}.jsonl"] = entry
-                    elif entry.is_dir():
+                    elif os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # a link can loop
                         inner.append(os.path.realpath(entry.path) if entry.is_symlink() else entry.path)
         except FileNotFoundError:
             return []
@@ -98,6 +99,8 @@ class Scan:
 
     def _unreadable(self, path: str, error: Exception) -> None:
         self.problems.append(unreadable(path, error))
+        if isinstance(error, OSError):
+            self.closed.append(self.problems[-1])
 
 
 def unreadable(path: str, error: Exception) -> Problem:
