@@ -6,6 +6,7 @@ Fake secrets are put together at run time, so that no scanner flags this file.
 import base64
 import json
 import random
+import re
 import string
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grove_replay.traces.masking import Masker, PatternError
+from grove_replay.traces.secret_search import alternatives, compiled
 from grove_replay.traces.secret_shapes import SHAPES
 
 ALNUM = string.ascii_letters + string.digits
@@ -207,6 +209,46 @@ FORMS_FOR_ANY_PASSWORD = [
     "jdbc:oracle:thin:shop/§@db:1521/x",
     "password: !!str §",
     "db_password: &pw §",
+    "DB_PASSWORD_PROD=§",
+    'password_confirmation: "§"',
+    '#define WIFI_PASSWORD "§"',
+    "npm config set password §",
+    'dotnet user-secrets set "Db:Password" "§"',
+    "echo 'root:§' | sudo chpasswd",
+    "zip -r -P § a.zip a",
+    "mysqladmin -u root password '§'",
+    "rabbitmqctl add_user shop §",
+    "cypher-shell -u neo4j -p §",
+    'ConvertTo-SecureString "§" -AsPlainText',
+    "ALTER USER shop IDENTIFIED WITH mysql_native_password BY '§';",
+    'CREATE USER shop IDENTIFIED BY "§";',
+    'smtp.login("me@example.com", "§")',
+    'user.set_password("§")',
+    "await bcrypt.hash('§', 10)",
+    """await page.fill('input[name="password"]', '§');""",
+    "await page.getByRole('textbox', { name: 'Password' }).fill('§');",
+    'driver.find_element(By.ID, "password").send_keys("§")',
+    '{"element":"Password textbox","ref":"e12","text":"§"}',
+    '- textbox "Password" [active] [ref=e12]: §',
+    "| Role | Email | Password |\n|---|---|---|\n| Admin | a@example.com | `§` |\n| Guest | none | - |",
+    "| Password | User |\n| :- | :- |\n| **§** (change it) | shop |\n\n| a | table |",
+    "| Name | Type | Value |\n|---|---|---|\n| HOST | text | db01.lan |\n| DB_PASSWORD | text | § |",
+    " id | name | password \n----+------+----------\n  1 | shop | §\n(1 row)",
+    " id | password\n----+---------\n  1 | §",
+    "+----+----------+\n| id | password |\n+----+----------+\n|  1 | § |\n+----+----------+",
+    "┏━━━━━━┳━━━━━━━━━━┓\n┃ User ┃ Password ┃\n┡━━━━━━╇━━━━━━━━━━┩\n│ shop │ § │\n└──────┴──────────┘",
+    "+---+\n| a | b |\n+---+\n| 1 | 2 |\n+---+\n+---+\n| a | password |\n+---+\n| 1 | § |",
+    "key,value\nDB_PASSWORD,§\nHOST,db01.lan",
+    "id|name|password\n1|shop|§",
+    "id\tpassword\tname\n1\t§\tshop",
+    "id\tname\tPassword\n1\tshop\t§",
+    "Key         Value\n---         -----\npassword    §\nuser        shop",
+    "user  password\n----  --------\nshop  §",
+    "name,password\nshop,§",
+    "password,name\n§,shop",
+    'id,name,password,role\n1,"Doe, Jane",§,admin\n2,guest,,guest',
+    '"User","Password"\n"shop","§"',
+    '{"id":1,"output":"name,password\\nshop,§","code":0}',
 ]
 FORMS_FOR_GENERATED_VALUES = [
     "AWS_SECRET_ACCESS_KEY=§",
@@ -250,6 +292,12 @@ FORMS_FOR_GENERATED_VALUES = [
     "login --token §",
     "The password is §.",
     "My API key is §",
+    "| Service | API key |\n|---|---|\n| Maps | § |\n| Mail | required |",
+    "| STRIPE_KEY | § |",
+    "| token | § |",
+    "name,api_key\nshop,§",
+    "id\ttoken\n1\t§",
+    " id | token\n----+------\n  1 | §",
 ]
 FORMS_FOR_PASSWORDS_WITH_DIGITS = [
     "password:\n  §",
@@ -258,8 +306,55 @@ FORMS_FOR_PASSWORDS_WITH_DIGITS = [
     "secrets:\n  db: §\nimage: shop2024",
     "app:\n  secrets:\n    # rotated\n    name: shop2024\n    db: '§'\n  image: shop2024",
     '{"value":"§","name":"Authorization"}',
+    "| DB_PASSWORD | § |",
+    "| **Password** | `§` |",
+    "| Password (admin) | § |",
+    "| prod | Admin password | § | rotated in 2024 |",
+    "| `client_secret` | § |",
+    "┌──┬──┐\n│ Host     │ a │\n├──┼──┤\n│ Password │ § │\n├──┼──┤\n│ User │ shop │",
+    "-[ RECORD 1 ]---\nname     | shop\npassword | §\nrole     | admin",
+    "DB_PASSWORD\t§",
+    "password    §",
+    "Login: admin@example.com / §",
+    "- Admin: `admin@example.com` / `§`",
+    "Sign in (admin@example.com / §).",
+    "**Credentials:** admin / §",
+    "Log in with `admin`/`§`.",
+    "Connect as shop with password `§`.",
+    "Connect as shop with password §, then run it.",
+    "I set the password to **§**.",
+    "The password for the admin user is `§`.",
+    "**Password (admin):** §",
+    "Temporary password generated: §",
+    "Admin password → §",
 ]
 HARMLESS = [
+    "| Variable | Description |\n|---|---|\n| `API_KEY` | Your key from the dashboard |",
+    "| Field | Type | Use |\n|---|---|---|\n| password | string | required |\n| token | text | |",
+    "| password | varchar(255) | NO |\n| api_key | CharField | YES |\n| secret | [32]byte | |",
+    "| Password | argon2id |\n| Secret | HS256 |\n| Password | 12+chars |\n| API key | v1.2.0 |",
+    "| Hardcoded password | src/db2.py:12 |",
+    "| Email | Password | Role |\n|---|---|---|\n| a@example.com | ✅ | admin |\n| b | N/A | user |",
+    "| Secret | Use |\n|---|---|\n| `S3_BUCKET` | uploads |\n| db-password | login |",
+    "| Token | Value |\n|---|---|\n| --color-gray-100 | #f3f4f6 |\n| spacing-200 | 8px |",
+    "| Name | Value |\n|---|---|\n| DB_PASSWORD | `<your password>` |\n| API_KEY | required |",
+    "| test_login | PASS | run2024 |",
+    "| Reset password | SHOP-1234 |\n| Secret | k8s-secret |\n| password | nvarchar2 |",
+    "| Feature | Password | OAuth |\n|---|---|---|\n| Speed | Fast | Slow |",
+    "Store the salt and password `hash`.",
+    "grep password | sha256sum",
+    "grep -E 'password|secret|oauth2x' notes",
+    "type User struct {\n\tPassword  string\n\tNickname  string\n}",
+    "connect(user,password,host)\nreport(first,second,third)",
+    "user, password, host = parts\nfirst, second, third = rest",
+    "Hash the password with argon2id, then send the password base64-encoded.",
+    "Pass the password to `hash_v2()`; the password `field` is in password (auth.py:42).",
+    "The password is `None`, and the password for admin is missing.",
+    "Login: success / failure",
+    "Write to admin@example.com / support2@example.com",
+    "page.fill('#email', 'shop2024')",
+    "user.set_password(password)",
+    "npm config set registry shop2024",
     "\x1b[32mpassword\x1b[0m = \x1b[1mrequest\x1b[0m.form",
     'PASSWORD="\x1b[1m$DB_PASSWORD\x1b[0m"',
     '[{"name":"password","type":"text"},{"name":"city","value":"Berlin"}]',
@@ -428,6 +523,17 @@ def test_generated_value(form: str) -> None:
         ('DB_PASSWORD="my password is long"', 'DB_PASSWORD="[REDACTED:secret]"'),
         (f"a {GITHUB[:2]}\x1b[1m{GITHUB[2:9]}\x1b[0m{GITHUB[9:]} b", "a [REDACTED:github-token] b"),
         (f"key\x1b[1msk-{made_up(48)}", "key\x1b[1m[REDACTED:api-key]"),
+        ("with password `swordfish`.", "with password `[REDACTED:password]`."),
+        ("Login: a@example.com / Passw0rd!", "Login: a@example.com / [REDACTED:password]"),
+        ("| Password | ab1\\|cd2 |", "| Password | [REDACTED:secret] |"),
+        (
+            "a,password\nb,one\nc,two\n\nd,ten",
+            "a,password\nb,[REDACTED:secret]\nc,[REDACTED:secret]\n\nd,ten",
+        ),
+        ("as `shop` and password `my-dog`", "as `shop` and password `[REDACTED:password]`"),
+        ("| Password | 83920174 |", "| Password | [REDACTED:secret] |"),
+        ('\ufeffpassword,a\r\n"a,b""c9",b\r\n', '\ufeffpassword,a\r\n"[REDACTED:secret]",b\r\n'),
+        ("api_key = %a9Xk2LmQ", "api_key = [REDACTED:secret]"),
         ("pwd=ab1", "pwd=[REDACTED:secret]"),
         (f"token: {UUID}", "token: [REDACTED:secret]"),
         (f"Cookie: theme=dark; sid={RANDOM}\nHost: a", "Cookie: [REDACTED:cookie]\nHost: a"),
@@ -545,6 +651,7 @@ def test_literals(spelling: str) -> None:
         ({"api_keys": ["", RANDOM]}, {"api_keys": ["", "[REDACTED:secret]"]}),
         ({"secrets": {"db": RANDOM}}, {"secrets": {"db": "[REDACTED:secret]"}}),
         ({"API Key": RANDOM}, {"API Key": "[REDACTED:secret]"}),
+        ({"element": "Password", "text": "a b1"}, {"element": "Password", "text": "[REDACTED:secret]"}),
         ({"token": GITHUB}, {"token": "[REDACTED:github-token]"}),
         ({"Authorization": f"Basic {RANDOM}"}, {"Authorization": "Basic [REDACTED:authorization]"}),
         ({"Cookie": f"sid={RANDOM}"}, {"Cookie": "[REDACTED:cookie]"}),
@@ -605,6 +712,7 @@ FRAGMENTS = st.sampled_from(
     [
         *(prefix + rest for _, prefix, rest in TOKENS[::6]),
         *(form.replace("§", RANDOM) for form in FORMS_FOR_ANY_PASSWORD + FORMS_FOR_GENERATED_VALUES),
+        *(form.replace("§", "Sommer2024") for form in FORMS_FOR_PASSWORDS_WITH_DIGITS),
         *HARMLESS[::4],
         *(BEGIN, END, KEY_BODY[0], "password", "token", "://", "[REDACTED:secret]", "\\n"),
         *"\n\n\n   \t\"'\\=:@é🙂",
@@ -636,3 +744,50 @@ def test_limit(parts: list[str], limit: int) -> None:
     """The limit changes neither the start of the result nor whether there is more."""
     text = "\n".join(parts * 6)
     assert Masker().mask(text, limit)[: limit + 1] == mask(text)[: limit + 1]
+
+
+def test_long_table() -> None:
+    """A heading holds for every row below it, and a limit changes nothing before the cut."""
+    text = "name,password\n" + "shop,swordfish\n" * 2000
+    expected = text.replace("swordfish", "[REDACTED:secret]")
+    assert mask(text) == expected
+    assert Masker().mask(text, 9000)[:9000] == expected[:9000]
+
+
+def assert_alternatives_match_alike(hint: str, text: str) -> None:
+    data = text.encode()
+    for start in range(len(data) + 1):
+        matches = any(compiled(choice).match(data, start) for choice in alternatives(hint))
+        assert matches == bool(compiled(hint).match(data, start)), (hint, text, start)
+
+
+@settings(max_examples=settings().max_examples // 8)
+@given(st.data())
+def test_alternatives_of_each_hint(data: st.DataObject) -> None:
+    """A hint's alternatives together match exactly where the hint does."""
+    for hint in sorted({shape.hint for shape in SHAPES if alternatives(shape.hint) != (shape.hint,)}):
+        source = data.draw(st.sampled_from([hint, *alternatives(hint)]))
+        text = data.draw(st.from_regex(re.compile(source, re.ASCII), fullmatch=True))
+        for variant in (text, text.swapcase(), text[1:], text[:-1]):
+            assert_alternatives_match_alike(hint, variant)
+
+
+PATTERNS = st.recursive(
+    st.sampled_from(["a", "b", "B", ":", "[|(]", r"[\])]", r"\|", r"\(", r"\\", "(?i)a"]),
+    lambda inner: st.builds(
+        str.format,
+        st.sampled_from(
+            ["{}|{}", "{}{}", "(?:{}|{})", "(?i:{}|{})", "({}){}", "(?:{})?{}", "(?:{}|{}){{2}}"]
+        ),
+        inner,
+        inner,
+    ),
+    max_leaves=8,
+)
+
+
+@seeded
+@given(PATTERNS, st.text("aAbB:|()]\\", min_size=20, max_size=40))
+def test_alternatives_of_any_pattern(pattern: str, text: str) -> None:
+    """The same holds for hints that are yet to be written."""
+    assert_alternatives_match_alike(pattern, text + "aabbaBBAAbABa")

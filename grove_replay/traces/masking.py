@@ -307,6 +307,9 @@ def _name_of_member(members: dict[str, Any], key: str, outer_name: bytes) -> byt
         # A record that names itself is not named by the collection around it.
         is_named = "name" in labels or "key" in labels
         return most_telling([*labels.values(), b"" if is_named else outer_name])
+    # Playwright's tools describe the field that they type into.
+    if key == "text" and isinstance(field := members.get("element"), str) and "password" in field.lower():
+        return b"password"
     name = without_colours(key.encode())
     is_collected = outer_name.lower().endswith((b"secrets", b"credentials", b"passwords", b"keys"))
     return b"secrets" if is_collected and not suspicion_of(name) else name

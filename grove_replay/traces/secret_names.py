@@ -27,16 +27,20 @@ class Suspicion(IntEnum):
 
 
 # Names, for the hint. `suspicion_of` has the last word on them.
-_PASSWORD = r"(?:(?i:pass(?:words?|wd|phrase|code)|[_.-]pass|pwd|[_.-]pw)|[\"' ]pass|[a-z]Pass)"
-_SETTING = r"(?:SECRET|TOKEN|KEY|CREDENTIALS?|_AUTH|[A-Z]PASS)"
+_WHICH_PASSWORD = "prod(?:uction)?|staging|dev|confirm(?:ation)?"
+_PASSWORD = rf"(?:(?i:pass(?:word(?:s|_?(?:{_WHICH_PASSWORD}))?|wd|phrase|code)|pwd?)|pass|Pass)"
+_SETTING = r"(?:SECRET|TOKEN|KEY|CREDENTIALS?|_AUTH|[A-Z_.-]PASS)"
 _CREDENTIAL = (
     r"(?i:secret|token|credentials?|(?:api|access|secret|private|account|master|signing|encryption)[_ -]?key)"
 )
-_VAGUE_NAME = r"(?i:(?:passw|secret|token|key|cred)[\w-]*|auth|pass|_pat|salt|[?&]sig|signature|comb-team)"
+_VAGUE_NAME = r"(?i:(?:passw|secret|token|key|cred)[\w-]*|auth|pass|_pat|salt|sig(?:nature)?|comb-team)"
 _ASSIGNS = rf"(?:{QUOTE}\]?|\*\*)?{BLANK}*\??[:=]"
 _GAP = rf"[=>]?(?:\*\*)?{BLANK}*"
-# Code assigns to these names all the time, so the hint already passes over `token = self.token`.
-_NOT_AN_EXPRESSION = rf"(?:[bru]?{QUOTE}[^\s,)]|[A-Za-z_]*[^A-Za-z_.,;:=()\[{{}} ]|[A-Za-z_]+(?: [=|#]|$))"
+# Code assigns to these names all the time, so the hint passes over `token = self.token` and `token: %v`.
+_NOT_AN_EXPRESSION = (
+    rf"(?:[bru]?{QUOTE}[^\s,)]|[A-Za-z_]*[^A-Za-z_.,;:=()\[{{}} %]|[A-Za-z_]+(?:%| [=|#]|$)"
+    r"""|%[a-z]?[^a-z\s,"\\]|%[a-z][a-z])"""
+)
 # Asking for a length would say it better, but counting multiplies the states of the automaton.
 _SCRAMBLED_VALUE = rf"\[?(?:{QUOTE})?[\w+/.:%~-]*(?:[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z][A-Z])"
 
@@ -55,7 +59,7 @@ YAML_PROPERTIES = r"(?:(?<=[ ])(?:!![a-z]++|&(?!mut[ ])[\w-]++)[ ]++(?![#=])){0,
 
 _NAME_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 _MAX_NAME = 80
-_PASSWORD_ENDINGS = (b"password", b"passwords", b"passwd", b"passphrase", b"passcode")
+_PASSWORD_ENDING = re.compile(rf"pass(?:word(?:s|{_WHICH_PASSWORD})?|wd|phrase|code)\Z".encode())
 # `SSHPASS` and `DBPASS`, but not `BYPASS` or `GIT_ASKPASS`.
 _GLUED_PASSWORD = re.compile(rb"(?<!BY|UR|OM)(?<!ASK|LOW|DER|VER|LTI|IGH|AND)PASS\Z|REDIS\w*_AUTH\Z")
 _CREDENTIAL_ENDING = re.compile(
@@ -115,6 +119,17 @@ _OPAQUE = re.compile(rb"[\w+/=.~%:-]{16,}")
 _SIZED_TYPE = re.compile(rb"(?i)(?:u?int|float|[iuf])(?:8|16|32|64|128)(?:array)?|(?:base|sha|utf)\d+")
 _QUALIFIER = re.compile(rb"(?i)(?:api|access|secret|private|auth|license) \Z")
 _VARIABLE_NAME = re.compile(rb"[A-Z]+(?:_[A-Z]+)+")
+# What stands near the word "password" and has digits too: algorithms and types, sizes, tickets, places, code.
+_JARGON = b"|".join(
+    (
+        rb"(?i:(?:argon|pbkdf|scram-sha|sha|md|aes|rsa|[hre]s|ed|base|utf|oauth|n?varchar|u?int|float|v)"
+        rb"[-_]?\d+(?:id|i|d)?|k8s|e2e|i18n|s3|ec2)(?:[-_./+].*)?",
+        rb"\d[\d.]*[-+]?(?i:[a-z]{1,2}|(?:char|bit|byte|digit|day|min|hour|fa)[a-z-]*)",
+        rb"[A-Z]+-\d+",
+        rb"[\w./-]+\.[a-z]{1,4}(?:[:#][\w:-]+)?|\w+://.*|.+@.+\.[a-z]+",
+        rb"[-\w.&*]*[(\[<].*[)\]>]\w*|[\w-]+=[^=].*|--.*",
+    )
+)
 
 
 @lru_cache(maxsize=4096)
@@ -125,7 +140,7 @@ def suspicion_of(name: bytes) -> Suspicion:
     if not parts or parts[-1] in _ABOUT_A_SECRET or name in (b"PWD", b"OLDPWD"):
         return Suspicion.NONE
     joined, last = b"".join(parts), parts[-1]
-    if joined.endswith(_PASSWORD_ENDINGS) or last == b"pwd":
+    if _PASSWORD_ENDING.search(joined) or last == b"pwd":
         return Suspicion.PASSWORD
     if last in (b"pass", b"pw"):
         return Suspicion.PASSWORD if name.isupper() or parts[0] in (b"db", b"smtp") else Suspicion.TOKEN
@@ -178,11 +193,21 @@ def is_secret(value: bytes, suspicion: Suspicion) -> bool:
     return True
 
 
+def is_chosen(value: bytes) -> bool:
+    """Judge a value in prose or a table, where a plain word says something about a password instead."""
+    value = value[:JUDGED_BYTES]
+    has_symbol = value[:1].isalpha() and any(map(value[:-1].__contains__, b"!@#$%"))
+    is_no_word = mixes_letters_and_digits(value) or value.isdigit() or has_symbol or looks_random(value)
+    if len(value) < 6 or not is_no_word:
+        return False
+    return is_secret(value, Suspicion.PASSWORD) and not re.fullmatch(_JARGON, value)
+
+
 def assigned_values(data: bytes) -> Iterator[Span]:
     hint = compiled(ASSIGNMENT_HINT)
     position = 0
     while hit := hint.search(data, position):
-        # Some hints open with the character before the name.
+        # One hint opens with the character before the name.
         position = hit.start() + 1
         assignment = _SEPARATOR.match(data, position, hit.end() + JUDGED_BYTES)
         if assignment is None:

@@ -23,7 +23,9 @@ NEWLINE = r"(?:[\r\n]|\\+[rn])"
 # A line break, then whatever a file read, grep or a diff puts before the next line, then its indentation.
 NEXT_LINE = rf"{NEWLINE}+(?:(?:[\w./-]*[:-])?\d+[:-]| *\d+(?:→|\t|\\+t|\|))?[-+>]?{BLANK}*"
 
-_SYNTAX = re.compile(r"\\.|\[(?:\\.|[^\]\\])+\]|[()|]")
+# The next bracket or bar that is neither escaped nor in a class.
+_SYNTAX = re.compile(r"(?:[^\\\[()|]++|\\.|\[(?:\\.|[^\]\\])++\])*+([()|]|\Z)")
+_BARE_FLAGS = re.compile(r"\(\?[a-zA-Z-]+\)")
 
 
 class Shape(NamedTuple):
@@ -32,6 +34,7 @@ class Shape(NamedTuple):
     kind: str
     # All hints share one automaton that reads every text, so a hint is short and seldom matches. It has to
     # match wherever `find` yields, in the text and in its JSON encoding, which rules out `^` and `\b`.
+    # One that opens with a class of common characters slows every state of the automaton.
     hint: str
     find: Callable[[bytes], Iterator[Span]]
 
@@ -54,14 +57,15 @@ def compiled(pattern: str) -> Any:
 @cache
 def alternatives(pattern: str) -> tuple[str, ...]:
     """Patterns that together match what this one does, none of which opens with a choice."""
-    if "|" not in pattern:
+    # A flag outside a group reaches across the choices after it.
+    if "|" not in pattern or _BARE_FLAGS.search(pattern):
         return (pattern,)
     depth = first_group_end = 0
     for part in _SYNTAX.finditer(pattern):
-        depth += (part[0] == "(") - (part[0] == ")")
-        if part[0] == "|" and not depth:
-            return (*alternatives(pattern[: part.start()]), *alternatives(pattern[part.end() :]))
-        if part[0] == ")" and not depth:
+        depth += (part[1] == "(") - (part[1] == ")")
+        if part[1] == "|" and not depth:
+            return (*alternatives(pattern[: part.start(1)]), *alternatives(pattern[part.end() :]))
+        if part[1] == ")" and not depth:
             first_group_end = first_group_end or part.end()
     flags, _, choices = pattern[: first_group_end - 1].partition(":")
     rest = pattern[first_group_end:]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from grove_replay.traces import secret_blocks, secret_names, secret_records
+from grove_replay.traces import secret_blocks, secret_names, secret_records, secret_tables
 from grove_replay.traces.secret_search import (
     BLANK,
     NEWLINE,
@@ -31,7 +31,8 @@ _BASE64 = "[A-Za-z0-9+/=]"
 _URL_SAFE = r"[\w-]"
 _DOTTED = r"[\w-]*(?:\.[\w-]+)*"
 _ARGUMENT = r"""(?:\\*"([^"\n]*[^"\\\n])|'([^'\n]+)|([^\s"'`\\-][^\s"'`\\]*))"""
-_SAME_COMMAND = rf"(?:[^\n|;&]|\\{NEWLINE}+){{0,200}}?"
+_NEARBY = "{0,200}?"
+_SAME_COMMAND = rf"(?:[^\n|;&]|\\{NEWLINE}+){_NEARBY}"
 _SPACE = rf"(?:{NEXT_LINE}|{BLANK}+)"
 _COOKIES = r"""([\w.%-]+=(?:[^\r\n"'`\\=]|=\\*"[^\s";]*"|=)+)"""
 _LONG_RUN = re.compile(rb"[A-Za-z0-9]{24}")
@@ -41,8 +42,12 @@ _SECRET_WORD = r"(?i:pass(?:word|wd|phrase)|secret|token|(?:api|access|secret)[_
 
 def _in_context(kind: str, hint: str, pattern: str, accept: Callable[[bytes], bool] = is_literal) -> Shape:
     """A secret that is the first group of `pattern` to take part in a match."""
+    # Counting is slow to compile, and most texts already fail without it.
+    loose = pattern.replace(_NEARBY, "*?")
 
     def find(data: bytes) -> Iterator[Span]:
+        if loose != pattern and not compiled(loose).search(data):
+            return iter(())
         return (span for span in secret_spans(compiled(pattern), data) if accept(data[span[0] : span[1]]))
 
     return Shape(kind, hint, find)
@@ -82,6 +87,11 @@ def _is_argument(value: bytes) -> bool:
 
 def _is_chosen_password(value: bytes) -> bool:
     return _is_password(value) and mixes_letters_and_digits(value)
+
+
+def _is_quoted_password(value: bytes) -> bool:
+    """In a sentence, quotes also surround code."""
+    return _is_password(value) and not any(map(value.__contains__, b"(.="))
 
 
 def _is_generated(value: bytes) -> bool:
@@ -268,13 +278,16 @@ _URLS_AND_HEADERS = (
     ),
 )
 
-_READS_SECRET = "-password-stdin|-with-token|secret (?:set|put|create) |sudo -S|vault login"
+_READS_SECRET = "--password-stdin|--with-token|secret (?:set|put|create) |sudo -S|vault login"
 _WORD = r"""[^\s"'`\\|;&<>-][^\s\\|;&]*"""
 _FLAGS = r"(?: +-[\w=./-]+)*"
 # Passes over a short word, `...` and `$TOKEN`.
 _NOT_A_STAND_IN = r"""(?:[A-Za-z]+[^A-Za-z ]|[A-Za-z]{12}|[^A-Za-z .$"'`\\]|\.[^.]|\$[A-Z_]*[a-z\d])"""
 _PGPASS_PORT = r":(?:[56]43\d|6543|\*):"
 _STRING = r"""(?:\\*"([^"\n]*[^"\\\n])\\*"|'([^'\n]+)')"""
+_TAKES_PASSWORD = r"(?:set|hash)(?:_p|P)assword|password_hash|bcrypt\.hash(?:Sync|pw)?"
+_PASSWORD_FIELD = rf"""{QUOTE}[^\n"]*(?i:password)[^\n"]*{QUOTE}"""
+_SQL_PASSWORD = r"(?i:identified by|password(?: by)?)"
 _COMMANDS = (
     _in_context(
         "password",
@@ -285,8 +298,13 @@ _COMMANDS = (
     _in_context("password", "mysql|mariadb", rf"(?:mysql|mariadb){_SAME_COMMAND} -p{_ARGUMENT}"),
     _in_context("password", "sshpass ", rf"sshpass +-p *{_ARGUMENT}"),
     _in_context("password", "redis-cli ", rf"redis-cli{_SAME_COMMAND} -a +{_ARGUMENT}"),
-    _option("(?:docker|podman|az|oc|registry) login|mongo(?:sh|dump|restore)|twine ", "-p"),
+    _option("(?:docker|podman|az|oc|registry) login|mongo(?:sh|dump|restore)|twine |cypher-shell", "-p"),
     _option("sqlcmd|bcp |mosquitto_", "-P"),
+    _in_context("password", "zip -", rf"zip{_FLAGS} -[a-z]*P +{_ARGUMENT}"),
+    _in_context("password", "mysqladmin ", rf"mysqladmin{_SAME_COMMAND} password +{_ARGUMENT}"),
+    _in_context("password", "mqctl ", rf"rabbitmqctl (?:add_user|change_password) +{_WORD} +{_ARGUMENT}"),
+    _in_context("password", "chpasswd", rf"""\w:([^\s"'`\\]+)(?:{QUOTE})? *\| *(?:sudo )?chpasswd"""),
+    _in_context("password", "-SecureString", rf"To-SecureString +(?:-String +)?{_STRING}"),
     _option("ldap(?:search|add|modify|delete|whoami|passwd)", "-w"),
     _option("secret set ", "-b|--body|--value"),
     _option("put-parameter", "--value"),
@@ -336,8 +354,27 @@ _COMMANDS = (
     # A user and a password as a pair
     _in_context(
         "password",
-        r"auth ?= ?[(\[]|(?:Basic|Digest)Auth\([^)]",
-        rf"(?:auth ?= ?[(\[]|(?:Basic|Digest)Auth\()[^\n,()]+, ?{_STRING}",
+        r"auth ?= ?[(\[]|(?:Basic|Digest)Auth\([^)]|login\([^)]",
+        rf"(?:auth ?= ?[(\[]|(?:Basic|Digest)Auth\(|login\()[^\n,()]+, ?{_STRING}",
+        _is_password,
+    ),
+    _in_context(
+        "password", rf"(?:{_TAKES_PASSWORD})\(b?{QUOTE}", rf"(?:{_TAKES_PASSWORD})\(b?{_STRING}", _is_password
+    ),
+    # Typed into a browser
+    _in_context(
+        "password",
+        rf"\.(?:fill|type|send_?[Kk]eys)\({QUOTE}",
+        rf"(?:\.(?:fill|type)\([^\n,()]*(?i:password)[^\s,()]*, ?"
+        rf"|(?i:password)[^\n.()]{{0,30}}\)\.(?:fill|type|send_?[Kk]eys)\(){_STRING}",
+        _is_password,
+    ),
+    # The same in the arguments and the page snapshots of Playwright's tools
+    _in_context(
+        "password",
+        rf"lement{QUOTE}:|xtbox {QUOTE}",
+        rf"(?:element{QUOTE}: ?{_PASSWORD_FIELD},(?: ?{QUOTE}ref{QUOTE}:[^,]*,)? ?{QUOTE}text{QUOTE}: ?"
+        rf"|textbox {_PASSWORD_FIELD}(?: \[[\w=]+\])*: ){_ARGUMENT}",
         _is_password,
     ),
     _in_context(
@@ -354,9 +391,8 @@ _COMMANDS = (
         _is_named_credential,
     ),
     _in_context("password", "--password ", rf"--password +{_ARGUMENT}", _is_password),
-    _in_context(
-        "password", "(?i:identified by|password) '", r"(?i:identified by|password) '([^'\s]+)'", _is_password
-    ),
+    _in_context("password", f"{_SQL_PASSWORD} '", rf"{_SQL_PASSWORD} '([^'\s]+)'", _is_password),
+    _in_context("password", f"IDENTIFIED BY {QUOTE}", f"IDENTIFIED BY {_STRING}", _is_password),
     # .netrc
     _in_context(
         "password",
@@ -370,6 +406,7 @@ _NAME_ALONE = rf"{_SECRET_WORD}(?:{QUOTE})? ?[:=](?: \()?"
 _VARIABLE_ENDING = "(?:PASS(?:WORD|WD|PHRASE)?|PWD|SECRET|TOKEN|KEY)"
 _OR_ELSE = rf"(?:{QUOTE}[\])])? ?(?:\|\||\?\?|\?:|or)=? ?"
 _NAMED_VALUES = (
+    Shape(NAMED_VALUE, secret_tables.TABLE_HINT, secret_tables.tabled_values),
     Shape(NAMED_VALUE, secret_records.VALUE_HINT, secret_records.labelled_values),
     Shape(NAMED_VALUE, secret_records.MAPPING_HINT, secret_records.mapped_values),
     # process.env.JWT_SECRET || "…"
@@ -378,6 +415,11 @@ _NAMED_VALUES = (
     _by_name(
         r"(?:set(?:env|x| -[gxU]+)|ENV) [A-Z]",
         rf"(?:set(?:env|x| -[gxU]+)|ENV) ([A-Z][A-Z0-9_]*) +{_ARGUMENT}",
+    ),
+    _by_name(rf"{_VARIABLE_ENDING} +\\*\"", rf"#define +(\w+) +{_STRING}"),
+    _by_name(
+        "(?:fig|-secrets) set ",
+        rf"(?:config|user-secrets) set{_FLAGS} +(?:{QUOTE})?([\w.:/-]+)(?:{QUOTE})? +{_ARGUMENT}",
     ),
     Shape(NAMED_VALUE, secret_names.ASSIGNMENT_HINT, secret_names.assigned_values),
     Shape(NAMED_VALUE, secret_names.COLLECTION_HINT, secret_names.collected_values),
@@ -432,4 +474,40 @@ _NAMED_VALUES = (
     ),
 )
 
-SHAPES = (*_PRIVATE_KEYS, *_PROVIDER_TOKENS, *_URLS_AND_HEADERS, *_COMMANDS, *_NAMED_VALUES)
+_MARKUP = rf"(?:\*\*|{QUOTE})"
+# A sentence's punctuation is part of a password only inside markup.
+_SPOKEN = (
+    rf"""(?:{_MARKUP}+([^\s"'`\\*]+(?:\*[^\s"'`\\*]+)*){_MARKUP}|([^\s"'`\\*(][^\s"'`\\]*[^\s"'`\\*.,;:)]))"""
+)
+_WHOSE = r"""(?: (?:for|of)(?: [^\s:]+){1,3}?| \([^\s()]+\))"""
+_LINK = r"(?: (?:is|was|now|has been|set|reset|changed|generated|to|-|–|—|→))"
+_SLASH = rf"{_MARKUP}* / (?:(?i:password):? )?"
+_SIGN_IN = r"(?:[Ll]og ?in|[Ss]ign in|[Cc]redentials|[Cc]reds|[Aa]ccount)(?:\*\*)?(?::| with| as)"
+_SENTENCES = (
+    # "with password …", "the password for admin is …"
+    _in_context(
+        "password",
+        rf"(?i:password)(?:\*\*)?(?:{_LINK}[ :]| for | of | \(| {_MARKUP}| [A-Za-z]*[\d!@#])",
+        rf"(?i:password)(?:\*\*)?(?:{_WHOSE}?{_LINK}+:?|{_WHOSE}(?:\*\*)?:(?:\*\*)?)? {_SPOKEN}",
+        secret_names.is_chosen,
+    ),
+    _in_context(
+        "password",
+        rf"password(?: is)? {QUOTE}",
+        rf"(?:(?:with|{QUOTE},? and|`,)(?: the)? password|password is) {QUOTE}([^\s\"'`\\]+){QUOTE}",
+        _is_quoted_password,
+    ),
+    # "admin@example.com / …"
+    _in_context(
+        "password", rf"@[\w.-]+{_MARKUP}* / ", rf"\w@[\w.-]+{_SLASH}{_SPOKEN}", secret_names.is_chosen
+    ),
+    # "Log in with admin / …"
+    _in_context(
+        "password",
+        _SIGN_IN,
+        rf"{_SIGN_IN}[* ]+{_MARKUP}*[\w@.+-]+(?:{_SLASH}|`/){_SPOKEN}",
+        secret_names.is_chosen,
+    ),
+)
+
+SHAPES = (*_PRIVATE_KEYS, *_PROVIDER_TOKENS, *_URLS_AND_HEADERS, *_COMMANDS, *_NAMED_VALUES, *_SENTENCES)
