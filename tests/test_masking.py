@@ -791,3 +791,10 @@ PATTERNS = st.recursive(
 def test_alternatives_of_any_pattern(pattern: str, text: str) -> None:
     """The same holds for hints that are yet to be written."""
     assert_alternatives_match_alike(pattern, text + "aabbaBBAAbABa")
+
+
+@pytest.mark.parametrize("name", ["api_key_2", "client_secret2", "password_12", "DB_PASSWORD_2"])
+@pytest.mark.parametrize("value", ["1180591620717411303424", "hunter"])
+def test_a_number_after_a_name_changes_nothing(name, value):
+    assert mask_json({name: value}) == {name: "[REDACTED:secret]"}
+    assert mask(f'{name}="{value}"') == f'{name}="[REDACTED:secret]"'

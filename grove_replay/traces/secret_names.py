@@ -34,6 +34,7 @@ _CREDENTIAL = (
     r"(?i:secret|token|credentials?|(?:api|access|secret|private|account|master|signing|encryption)[_ -]?key)"
 )
 _VAGUE_NAME = r"(?i:(?:passw|secret|token|key|cred)[\w-]*|auth|pass|_pat|salt|sig(?:nature)?|comb-team)"
+_NUMBER = r"(?:_?\d+)?"
 _ASSIGNS = rf"(?:{QUOTE}\]?|\*\*)?{BLANK}*\??[:=]"
 _GAP = rf"[=>]?(?:\*\*)?{BLANK}*"
 # Code assigns to these names all the time, so the hint passes over `token = self.token` and `token: %v`.
@@ -47,8 +48,8 @@ _SCRAMBLED_VALUE = rf"\[?(?:{QUOTE})?[\w+/.:%~-]*(?:[A-Za-z]\d|\d[A-Za-z]|[a-z][
 # Matches from inside a name up to its separator or a little beyond.
 ASSIGNMENT_HINT = "|".join(
     (
-        rf"(?:{_PASSWORD}|{_SETTING})\d?{_ASSIGNS}|PASS=",
-        rf"{_CREDENTIAL}{_ASSIGNS}{_GAP}{_NOT_AN_EXPRESSION}",
+        rf"(?:{_PASSWORD}|{_SETTING}){_NUMBER}{_ASSIGNS}|PASS=",
+        rf"{_CREDENTIAL}{_NUMBER}{_ASSIGNS}{_GAP}{_NOT_AN_EXPRESSION}",
         rf"{_VAGUE_NAME}{_ASSIGNS}{_GAP}{_SCRAMBLED_VALUE}",
     )
 )
