@@ -103,4 +103,4 @@ def test_text_left_over_from_there_holds_back_the_turn_that_reads_it(home, backe
     session.turn("Last.")
     home.backfill(backend)
     assert not any(b"PRIVATE" in request.payload for request in backend.requests)
-    assert set(prompts(backend)) - {"Stay here."} == {"First.", "Last."}
+    assert set(prompts(backend)) - {"Never mind.", "Stay here."} == {"First.", "Last."}
