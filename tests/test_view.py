@@ -1,9 +1,11 @@
 import os
 import re
 import shutil
+import signal
 import stat
 import subprocess
 import sys
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -14,6 +16,8 @@ from support import foreign
 from support.claude import LONG_AGO, session
 from support.home import DAY, SAMPLES
 from support.scenes import HOSTILE, SECRET, busy_session, hostile_session, say_as
+
+from grove_replay.cli.outcome import INTERRUPTED
 
 # Without these, Chromium calls its maker's servers as it starts.
 OFFLINE = [
@@ -352,3 +356,30 @@ def test_since_numbers_no_second_record_that_is_filed_apart(home, view):
     foreign.store(home.archive / f"otlp-{chat.id}.jsonl", spans)
     page = view("--since", "2026-03-03")
     expect(page.locator("#heading")).to_contain_text("Not counted")
+
+
+STUCK = """
+import pathlib, time, grove_replay.cli
+from grove_replay.backfill import spread
+from grove_replay.views.page import writing
+spread.START_METHOD, spread.usable_cores, writing._SPREAD_ABOVE = "fork", lambda: 2, 0
+writing._elements = lambda *_: print("at work", flush=True) or time.sleep(600)
+grove_replay.cli.main()
+"""
+
+
+def test_a_second_interrupt_waits_for_no_worker_and_leaves_no_file(home):
+    for seed in range(2):
+        session(home.claude, seed).turn()
+    before = set(home.path.iterdir())
+    command = [sys.executable, "-c", STUCK, "view", "-o", home.path / "page.html"]
+    with subprocess.Popen(command, env=home.environment(), stdout=subprocess.PIPE) as process:
+        try:
+            assert b"at work" in process.stdout.readline()
+            for _ in range(2):
+                time.sleep(0.5)  # signals that come together are taken for one
+                process.send_signal(signal.SIGINT)
+            assert process.wait(20) == INTERRUPTED
+        finally:
+            process.kill()
+    assert set(home.path.iterdir()) == before

@@ -1,9 +1,9 @@
-"""Runs a read-only function over families, in worker processes once there is enough to read."""
+"""Runs a function over families, in worker processes once there is enough to read."""
 
 import os
 import threading
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from grove_replay.backfill.sharing import (
     START_METHOD,
@@ -13,6 +13,9 @@ from grove_replay.backfill.sharing import (
 )
 from grove_replay.errors import GroveError
 from grove_replay.transcripts.families import Family
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 T = TypeVar("T")
 
@@ -52,7 +55,20 @@ def spread(
     except BrokenProcessPool as error:
         raise GroveError("A worker process died, perhaps for lack of memory.") from error
     finally:
+        _shut_down(pool)
+
+
+def _shut_down(pool: "Executor") -> None:
+    """A second Ctrl-C breaks off the pool's own ending, and the exit would then wait for ever for it."""
+    from multiprocessing import active_children
+
+    try:
         pool.shutdown(cancel_futures=True)
+    except KeyboardInterrupt:
+        for worker in active_children():
+            worker.kill()
+            worker.join()
+        raise
 
 
 def _follow_the_parent() -> None:
