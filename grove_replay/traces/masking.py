@@ -53,8 +53,8 @@ class Masker:
     """Masks the built-in shapes, extra `patterns` and exact `literals`, and counts the masks in `count`.
 
     A secret that fully matches a pattern in `allow` stays, unless it is one of the literals.
-    `sieve` is falsy for text or JSON that has nothing to mask and matches none of `other_hints`, so that
-    one pass serves the caller's searches too.
+    `sieve` finds nothing in text or JSON that has no secret and matches none of `other_hints`, so that one
+    pass serves the caller's searches too. With `patterns` there is none.
     """
 
     def __init__(
@@ -81,22 +81,22 @@ class Masker:
         hints = [(hint, shape) for shape in shapes for hint in alternatives(shape.hint)]
         self._shapes = [shape for _, shape in hints]
         self._hinted_shapes = _hint_scanner((*(hint for hint, _ in hints), COLOUR_HINT, *other_hints)).Match
-        self.sieve: Callable[[bytes], object] = bool if patterns else self._hinted_shapes
+        self.sieve: Callable[[bytes], list[int] | None] | None = None if patterns else self._hinted_shapes
         self._colour_hint = len(hints)
         self._lookahead = max([LOOKAHEAD, *map(len, spellings)])
 
-    def mask(self, text: str, limit: int | None = None) -> str:
+    def mask(self, text: str, limit: int | None = None, hinted: list[int] | None = None) -> str:
         """Return `text` with its secrets masked, or `text` itself if it has none.
 
         With `limit`, the result is good for its first `limit` characters and for whether there are more.
-        The caller must cut it there.
+        The caller must cut it there. `hinted` is what the sieve found in this text, if it was asked.
         """
         if limit is not None and len(text) > limit + self._lookahead + _SLACK:
             return self._mask_start(text, limit)
         data = text.encode()
         if len(data) < _SHORTEST_SHAPE and not self._patterns:
             return text
-        hinted = self._hinted_shapes(data)
+        hinted = hinted or self._hinted_shapes(data)
         if not hinted and not self._patterns:
             return text
         masked = self._mask_until_settled(data, hinted)

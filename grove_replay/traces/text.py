@@ -115,11 +115,12 @@ class Shaper:
         return masked, encoded if masked is value else fitting.encode(masked)
 
     def _clean(self, text: str) -> str:
-        if (sieve := self._sieve) and len(text) <= self.limit and not sieve(text.encode()):
+        sieve, hinted = self._sieve, None
+        if sieve and len(text) <= self.limit and not (hinted := sieve(text.encode())):
             return text
         if "\0" in text or ";base64," in text:
-            text = _without_binary(text)
-        return self._masker.mask(text, self.limit) if self._masker else text[: self.limit + 1]
+            text, hinted = _without_binary(text), None
+        return self._masker.mask(text, self.limit, hinted) if self._masker else text[: self.limit + 1]
 
 
 def identifier(text: str) -> str:
