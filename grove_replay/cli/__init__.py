@@ -46,5 +46,5 @@ def _leave_at_once(exit_codes: list[int]) -> None:
     with suppress(OSError, ValueError):  # a closed stream is left to the usual ending
         for stream in filter(None, (sys.stdout, sys.stderr)):
             stream.flush()
-        for code in exit_codes:
-            os._exit(code)
+        if exit_codes:
+            os._exit(exit_codes[0])

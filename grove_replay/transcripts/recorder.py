@@ -22,7 +22,6 @@ class Recorder:
         self._early_events: list[Event] = []
         # Text that outlives its run takes the run's directories along, so that `exclude` still binds it.
         self._carried: tuple[str, ...] = ()
-        self._brought: tuple[str, ...] = ()  # those that the open run began with
         self._unanswered: dict[str, tuple[str, ...]] = {}  # the same for results that are yet to come
 
     def tick(self, time: int) -> None:
@@ -44,8 +43,7 @@ class Recorder:
         run = self.run = Run(id, self.thread, trigger, now, now, (self.cwd,), self.branch, self.version)
         run.tentative = tentative
         run.events, self._early_events = self._early_events, []
-        self._brought, self._carried = self._carried, ()
-        self._touch(*self._brought)
+        self._touch(*self._carried)
         if prompt:
             run.prompts.append(prompt)
         return run
@@ -58,8 +56,7 @@ class Recorder:
             if call.result is None:
                 self._unanswered[call.id] = run.directories
         self.calls = {}
-        if self._unread or (run.tentative and run.events):
-            self._carried = run.directories
+        self._carried = run.directories if self._unread or (run.tentative and run.events) else ()
         if run.tentative:
             self._early_events = run.events
         else:
@@ -81,7 +78,7 @@ class Recorder:
 
     def begin_in(self, run: Run, directory: str) -> None:
         """The run opened before its directory was recorded."""
-        run.directories = tuple(dict.fromkeys((directory, *self._brought)))
+        run.directories = tuple(dict.fromkeys((directory, *self._carried)))
 
     def visit(self, directory: str) -> None:
         """A call ran there, though the thread's own directory stays as it is."""
