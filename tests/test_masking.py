@@ -249,6 +249,20 @@ FORMS_FOR_ANY_PASSWORD = [
     'id,name,password,role\n1,"Doe, Jane",§,admin\n2,guest,,guest',
     '"User","Password"\n"shop","§"',
     '{"id":1,"output":"name,password\\nshop,§","code":0}',
+    ' id | meta | password\n----+------+---------\n  1 | {"a": "b"} | §',
+    ' password | roles\n----------+------\n - | ["admin"]\n § | []',
+    'id,roles,password\n1,"[""a"",""b""]",§',
+    " password \n----------\n §\n(1 row)\nexit",
+    "id  password\n--  --------\n1   §",
+    "| User | Passwords |\n|:--|:--|\n| shop | § |",
+    "| | Password |\n|---|---|\n| Site admin | § |",
+    "USER  PASSWORD\nshop  §",
+    "NAME  PASSWORD  AGE\nshop  §  5d",
+    "Array\n(\n    [password] => §\n)",
+    'network={\n  psk="§"\n}',
+    "smbclient //host/share -U 'shop%§'",
+    "http -a shop:§ example.com",
+    "https POST example.com --auth shop:§",
 ]
 FORMS_FOR_GENERATED_VALUES = [
     "AWS_SECRET_ACCESS_KEY=§",
@@ -316,6 +330,8 @@ FORMS_FOR_PASSWORDS_WITH_DIGITS = [
     "DB_PASSWORD\t§",
     "password    §",
     "Login: admin@example.com / §",
+    "root@db1 / §",
+    "root@10.0.0.5 / §",
     "- Admin: `admin@example.com` / `§`",
     "Sign in (admin@example.com / §).",
     "**Credentials:** admin / §",
@@ -327,6 +343,12 @@ FORMS_FOR_PASSWORDS_WITH_DIGITS = [
     "**Password (admin):** §",
     "Temporary password generated: §",
     "Admin password → §",
+    "The password is §",
+    "| DB_PASSWORD_PROD | § |",
+    "| SSHPASS | § |",
+    "| REDIS_AUTH | § |",
+    "| **Password:** | § |",
+    '{"row":"| password | § |"}',
 ]
 HARMLESS = [
     "| Variable | Description |\n|---|---|\n| `API_KEY` | Your key from the dashboard |",
@@ -354,6 +376,14 @@ HARMLESS = [
     "Write to admin@example.com / support2@example.com",
     "page.fill('#email', 'shop2024')",
     "user.set_password(password)",
+    "| Setting | Value |\n|---|---|\n| Password | argon2id |\n| DB password | disabled |",
+    "| Table | Password |\n|---|---|\n| users | varchar(255) |\n| admins | bcrypt |\n| keys | 256-bit |",
+    "The password is `hashed`: the password is SHA256-hashed. Move the password to 1Password.",
+    "react@18.2.0 / react-dom@18.2.0",
+    "Account: staging / us-east-1",
+    "type Spec struct {\n\tPassword  *corev1.SecretKeySelector\n}",
+    "Password\n--------\nChoose a long one:\nlonger",
+    "password:\n  length=12",
     "npm config set registry shop2024",
     "\x1b[32mpassword\x1b[0m = \x1b[1mrequest\x1b[0m.form",
     'PASSWORD="\x1b[1m$DB_PASSWORD\x1b[0m"',
@@ -451,7 +481,9 @@ WRAPPINGS: dict[str, Callable[[str], str]] = {
     "tab": prefixed("{:6}\t"),
     "escaped tab": lambda text: escaped(prefixed("{:6}\t")(text)),
     "grep": prefixed("deploy/prod.env:{}:"),
+    "grep context": prefixed("deploy/prod.env-{}-"),
     "diff": prefixed("+"),
+    "removed": prefixed("-"),
 }
 wrappings = pytest.mark.parametrize("wrap", WRAPPINGS.values(), ids=WRAPPINGS)
 
@@ -493,8 +525,17 @@ def test_password(form: str) -> None:
 @pytest.mark.parametrize("form", FORMS_FOR_PASSWORDS_WITH_DIGITS)
 def test_password_with_digits(form: str) -> None:
     """Where a plain word could be anything, letters with digits are masked."""
-    for password in (RANDOM, "Sommer2024!x", made_up(40, HEX)):
+    for password in (RANDOM, "Sommer2024!x", made_up(40, HEX), "Tiger-Lamp-42", "Tiger$2024", "12345678ab"):
         assert_only_secret_is_masked(form, password)
+
+
+@pytest.mark.parametrize("form", [form for form in FORMS_FOR_PASSWORDS_WITH_DIGITS if "vault" not in form])
+def test_password_from_a_password_manager(form: str) -> None:
+    """Its symbols can make it resemble code or markup. `vault login` takes tokens, which have none."""
+    for seed in range(60):
+        secret = f"{made_up(2, seed=seed)}{made_up(14, ALNUM + '!@#$%^&*-_=+', seed)}7k"
+        masked = mask(form.replace("§", secret))
+        assert secret[:6] not in masked and secret[-6:] not in masked
 
 
 @pytest.mark.parametrize("form", FORMS_FOR_GENERATED_VALUES)
@@ -534,6 +575,8 @@ def test_generated_value(form: str) -> None:
         ("| Password | 83920174 |", "| Password | [REDACTED:secret] |"),
         ('\ufeffpassword,a\r\n"a,b""c9",b\r\n', '\ufeffpassword,a\r\n"[REDACTED:secret]",b\r\n'),
         ("api_key = %a9Xk2LmQ", "api_key = [REDACTED:secret]"),
+        ("The password is ADMIN-2024.", "The password is [REDACTED:password]."),
+        ("client_secret=%,k9Zq2xxLmP0", "client_secret=[REDACTED:secret]"),
         ("pwd=ab1", "pwd=[REDACTED:secret]"),
         (f"token: {UUID}", "token: [REDACTED:secret]"),
         (f"Cookie: theme=dark; sid={RANDOM}\nHost: a", "Cookie: [REDACTED:cookie]\nHost: a"),
@@ -700,6 +743,15 @@ def test_limit_reads_only_the_start() -> None:
     text = "word " * 100_000 + GITHUB
     assert masker.mask(text, 100) is text
     assert masker.count == 0
+
+
+def test_limit_holds_for_each_string_in_json() -> None:
+    """A long argument is read no further than a long result."""
+    value = {"content": f"{GITHUB} {'word ' * 100_000}{GITHUB}"}
+    masker = Masker()
+    masked = masker.mask_json(value, orjson.dumps(value), 100)
+    assert masked["content"][:100] == mask(value["content"])[:100]
+    assert masker.count == 1
 
 
 def test_limit_with_a_long_extra_pattern() -> None:

@@ -102,16 +102,16 @@ class Masker:
         masked = self._mask_until_settled(data, hinted)
         return text if masked is data else masked.decode(errors="replace")
 
-    def mask_json(self, value: Any, encoded: bytes) -> Any:
+    def mask_json(self, value: Any, encoded: bytes, limit: int | None = None) -> Any:
         """Return a masked copy of decoded JSON, or `value` itself if it has no secret.
 
-        `encoded` is `orjson.dumps(value)`.
+        `encoded` is `orjson.dumps(value)`. `limit` holds for each string, as in `mask`.
         """
         # A user's pattern is written for plain text and may not match its JSON encoding.
         if not self._patterns and not self._hinted_shapes(encoded):
             return value
         count = self.count
-        masked = self._mask_node(value, b"")
+        masked = self._mask_node(value, b"", limit)
         return value if self.count == count else masked
 
     def _mask_start(self, text: str, limit: int) -> str:
@@ -169,25 +169,25 @@ class Masker:
     def _is_allowed(self, secret: bytes) -> bool:
         return any(pattern.fullmatch(secret) for pattern in self._allowed)
 
-    def _mask_node(self, node: Any, name: bytes) -> Any:
+    def _mask_node(self, node: Any, name: bytes, limit: int | None) -> Any:
         # Plain loops, as a comprehension would take a second stack frame for each level.
         if isinstance(node, dict):
             members: dict[str, Any] = {}
             for key, member in node.items():
                 member_name = _name_of_member(node, key, name)
-                members[_unused_key(self.mask(key), members)] = self._mask_node(member, member_name)
+                members[_unused_key(self.mask(key), members)] = self._mask_node(member, member_name, limit)
             return members
         if isinstance(node, list):
             items = []
             item_name = name
             for item in node:
-                items.append(self._mask_node(item, item_name))
+                items.append(self._mask_node(item, item_name, limit))
                 item_name = item.encode() if isinstance(item, str) and _is_flag(item) else name
             return items
         if isinstance(node, str):
-            return self._mask_string(node, name)
+            return self._mask_string(node, name, limit)
         if type(node) is int and suspicion_of(name) is Suspicion.PASSWORD:
-            masked = self._mask_string(str(node), name)
+            masked = self._mask_string(str(node), name, limit)
             return node if masked == str(node) else masked
         return node
 
@@ -200,9 +200,9 @@ class Masker:
         self.count += len(secrets)
         return _replace(line, secrets)[len(header) :].decode(errors="replace")
 
-    def _mask_string(self, text: str, name: bytes) -> str:
+    def _mask_string(self, text: str, name: bytes, limit: int | None) -> str:
         count = self.count
-        masked = self.mask(text)
+        masked = self.mask(text, limit)
         if name.lower().endswith(HEADER_ENDINGS):
             masked = self._mask_header_value(masked, name)
         if not (suspicion := suspicion_of(name)):

@@ -8,6 +8,7 @@ from functools import lru_cache
 from grove_replay.traces.secret_search import BLANK, NEXT_LINE, QUOTE, Span, compiled
 from grove_replay.traces.secret_values import (
     JUDGED_BYTES,
+    NEVER_IN_CODE,
     is_placeholder,
     looks_random,
     mixes_letters_and_digits,
@@ -28,19 +29,19 @@ class Suspicion(IntEnum):
 
 # Names, for the hint. `suspicion_of` has the last word on them.
 _WHICH_PASSWORD = "prod(?:uction)?|staging|dev|confirm(?:ation)?"
-_PASSWORD = rf"(?:(?i:pass(?:word(?:s|_?(?:{_WHICH_PASSWORD}))?|wd|phrase|code)|pwd?)|pass|Pass)"
+_PASSWORD = rf"(?:(?i:pass(?:word(?:s|_?(?:{_WHICH_PASSWORD}))?|wd|phrase|code)|pwd?|psk)|pass|Pass)"
 _SETTING = r"(?:SECRET|TOKEN|KEY|CREDENTIALS?|_AUTH|[A-Z_.-]PASS)"
 _CREDENTIAL = (
     r"(?i:secret|token|credentials?|(?:api|access|secret|private|account|master|signing|encryption)[_ -]?key)"
 )
 _VAGUE_NAME = r"(?i:(?:passw|secret|token|key|cred)[\w-]*|auth|pass|_pat|salt|sig(?:nature)?|comb-team)"
 _NUMBER = r"(?:_?\d+)?"
-_ASSIGNS = rf"(?:{QUOTE}\]?|\*\*)?{BLANK}*\??[:=]"
+_ASSIGNS = rf"(?:(?:{QUOTE}\]?|\*\*)?{BLANK}*\??[:=]|\] =>)"
 _GAP = rf"[=>]?(?:\*\*)?{BLANK}*"
 # Code assigns to these names all the time, so the hint passes over `token = self.token` and `token: %v`.
 _NOT_AN_EXPRESSION = (
     rf"(?:[bru]?{QUOTE}[^\s,)]|[A-Za-z_]*[^A-Za-z_.,;:=()\[{{}} %]|[A-Za-z_]+(?:%| [=|#]|$)"
-    r"""|%[a-z]?[^a-z\s,"\\]|%[a-z][a-z])"""
+    r"""|%[a-z]?(?:[^a-z\s,"\\]|,\w)|%[a-z][a-z])"""
 )
 # Asking for a length would say it better, but counting multiplies the states of the automaton.
 _SCRAMBLED_VALUE = rf"\[?(?:{QUOTE})?[\w+/.:%~-]*(?:[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z][A-Z])"
@@ -91,7 +92,7 @@ _KEYWORDS = frozenset(
 
 # The rest of a name, then `=`, `:`, `=>`, `:=`, `==`, `:-` or a type annotation and its `=`.
 _SEPARATOR = re.compile(
-    rb"""(?P<name>[\w.-]*+(?:[ ](?i:key))?)(?:\\*+["'`]\]?|\*\*)?
+    rb"""(?P<name>[\w.-]*+(?:[ ](?i:key))?)(?:\\*+["'`]\]?|\*\*|\](?=[ ]=>))?
     (?P<separator>(?:[ \t]|\\++t)*+(?::[ ]?&?[A-Za-z][\w.\[\]|' ]{1,30}[ ]=(?=[ ])|:-|:?=>?=?=?|\?=|:(?!:))
     (?:\*\*[ ])?(?:[ \t]|\\++t)*+)
     (?:\[[ ]?(?=\\*["']))?"""
@@ -112,25 +113,14 @@ _EXPRESSION = re.compile(
     rb"[-!&*@(\[\]{:]*+([A-Za-z_$][\w$]*+(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*+)*+)([(\[<{]|[!?]?(?:[,;)\]}]|\Z))"
 )
 _ENDS_LINE = re.compile(rb"[ \t]*+(?:[\r\n#]|\\+[rn]|\\*[\"']|\Z)")
-_NEVER_IN_CODE = re.compile(rb"[#@^~]|\w[!$?]\w|[A-Za-z]\d[A-Za-z]\w?\d|[a-z]\d[A-Z][A-Z]|\W\d[A-Za-z]{2}")
 _HOLDERS_OF_SETTINGS = (b"process", b"os", b"env", b"self", b"this", b"settings", b"config", b"var")
 _PATH = re.compile(rb"(?:~|\.\.?)?/(?:Users|[a-z._-]+)(?:/[\w.@-]*)+|\./[\w.-]+|https?://.*")
 _HASH_OR_UUID = re.compile(rb"(?:\w{1,12}[-_:])?[0-9a-fA-F-]+")
 _OPAQUE = re.compile(rb"[\w+/=.~%:-]{16,}")
 _SIZED_TYPE = re.compile(rb"(?i)(?:u?int|float|[iuf])(?:8|16|32|64|128)(?:array)?|(?:base|sha|utf)\d+")
 _QUALIFIER = re.compile(rb"(?i)(?:api|access|secret|private|auth|license) \Z")
+_GREP_CONTEXT = re.compile(rb".*[a-z]-\d+-(?=[A-Z][A-Z\d_]*\Z)")
 _VARIABLE_NAME = re.compile(rb"[A-Z]+(?:_[A-Z]+)+")
-# What stands near the word "password" and has digits too: algorithms and types, sizes, tickets, places, code.
-_JARGON = b"|".join(
-    (
-        rb"(?i:(?:argon|pbkdf|scram-sha|sha|md|aes|rsa|[hre]s|ed|base|utf|oauth|n?varchar|u?int|float|v)"
-        rb"[-_]?\d+(?:id|i|d)?|k8s|e2e|i18n|s3|ec2)(?:[-_./+].*)?",
-        rb"\d[\d.]*[-+]?(?i:[a-z]{1,2}|(?:char|bit|byte|digit|day|min|hour|fa)[a-z-]*)",
-        rb"[A-Z]+-\d+",
-        rb"[\w./-]+\.[a-z]{1,4}(?:[:#][\w:-]+)?|\w+://.*|.+@.+\.[a-z]+",
-        rb"[-\w.&*]*[(\[<].*[)\]>]\w*|[\w-]+=[^=].*|--.*",
-    )
-)
 
 
 @lru_cache(maxsize=4096)
@@ -141,7 +131,7 @@ def suspicion_of(name: bytes) -> Suspicion:
     if not parts or parts[-1] in _ABOUT_A_SECRET or name in (b"PWD", b"OLDPWD"):
         return Suspicion.NONE
     joined, last = b"".join(parts), parts[-1]
-    if _PASSWORD_ENDING.search(joined) or last == b"pwd":
+    if _PASSWORD_ENDING.search(joined) or last in (b"pwd", b"psk"):
         return Suspicion.PASSWORD
     if last in (b"pass", b"pw"):
         return Suspicion.PASSWORD if name.isupper() or parts[0] in (b"db", b"smtp") else Suspicion.TOKEN
@@ -194,16 +184,6 @@ def is_secret(value: bytes, suspicion: Suspicion) -> bool:
     return True
 
 
-def is_chosen(value: bytes) -> bool:
-    """Judge a value in prose or a table, where a plain word says something about a password instead."""
-    value = value[:JUDGED_BYTES]
-    has_symbol = value[:1].isalpha() and any(map(value[:-1].__contains__, b"!@#$%"))
-    is_no_word = mixes_letters_and_digits(value) or value.isdigit() or has_symbol or looks_random(value)
-    if len(value) < 6 or not is_no_word:
-        return False
-    return is_secret(value, Suspicion.PASSWORD) and not re.fullmatch(_JARGON, value)
-
-
 def assigned_values(data: bytes) -> Iterator[Span]:
     hint = compiled(ASSIGNMENT_HINT)
     position = 0
@@ -235,7 +215,9 @@ def _name_ending_at(data: bytes, end: int) -> tuple[bytes, bytes]:
     before = window.rstrip(_NAME_BYTES)
     name = window[len(before) :]
     if before.endswith(b"\\") and name[:1] in b"nrt":
-        return name[1:], b"\n"
+        name, before = name[1:], b"\n"
+    if b"-" in name and (context := _GREP_CONTEXT.match(name)):
+        return name[context.end() :], b"\n"
     if qualifier := _QUALIFIER.search(before[-8:]):
         return qualifier[0] + name, b" "
     return name, before[-1:]
@@ -292,7 +274,7 @@ def _is_code(data: bytes, bare: re.Match[bytes], suspicion: Suspicion, is_data: 
     rest = value[expression.end() :]
     if looks_random(max(path.split(b"."), key=len)):
         return follower == b"(" and path.isalpha() and not looks_random(rest)
-    if rest.strip(b",;)]}") and _NEVER_IN_CODE.search(rest):
+    if rest.strip(b",;)]}") and NEVER_IN_CODE.search(rest):
         return False
     if follower in (b"(", b"[", b"<", b"{"):
         is_unfinished = bool(rest) and not rest.endswith(

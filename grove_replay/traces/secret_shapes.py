@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from grove_replay.traces import secret_blocks, secret_names, secret_records, secret_tables
+from grove_replay.traces.secret_prose import is_chosen, is_quoted_password, is_shown_password
 from grove_replay.traces.secret_search import (
     BLANK,
     NEWLINE,
@@ -36,6 +37,7 @@ _SAME_COMMAND = rf"(?:[^\n|;&]|\\{NEWLINE}+){_NEARBY}"
 _SPACE = rf"(?:{NEXT_LINE}|{BLANK}+)"
 _COOKIES = r"""([\w.%-]+=(?:[^\r\n"'`\\=]|=\\*"[^\s";]*"|=)+)"""
 _LONG_RUN = re.compile(rb"[A-Za-z0-9]{24}")
+_DIGIT_OR_PADDING = re.compile(rb"\d|[^:=]=")
 _HEADER_VALUE = rf"(?:(?:{QUOTE}\]?)?{BLANK}*(?:[:=]|=>)|{QUOTE},){BLANK}*\[?(?:{QUOTE})?"
 _SECRET_WORD = r"(?i:pass(?:word|wd|phrase)|secret|token|(?:api|access|secret)[_-]?key)"
 
@@ -86,12 +88,8 @@ def _is_argument(value: bytes) -> bool:
 
 
 def _is_chosen_password(value: bytes) -> bool:
-    return _is_password(value) and mixes_letters_and_digits(value)
-
-
-def _is_quoted_password(value: bytes) -> bool:
-    """In a sentence, quotes also surround code."""
-    return _is_password(value) and not any(map(value.__contains__, b"(.="))
+    """With `=`, it can be the next setting."""
+    return is_chosen(value) if b"=" in value else _is_password(value) and mixes_letters_and_digits(value)
 
 
 def _is_generated(value: bytes) -> bool:
@@ -107,7 +105,7 @@ def _is_mixed_case_token(value: bytes) -> bool:
 
 
 def _is_not_a_word(value: bytes) -> bool:
-    return is_literal(value) and (looks_random(value) or any(map(value.__contains__, b"0123456789=")))
+    return is_literal(value) and (looks_random(value) or bool(_DIGIT_OR_PADDING.search(value)))
 
 
 def _is_header_credential(value: bytes) -> bool:
@@ -295,6 +293,17 @@ _COMMANDS = (
         rf"curl{_SAME_COMMAND} (?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])(?:{QUOTE})?"
         r"""[^\s:"']*:([^\s"'`\\]+)""",
     ),
+    _in_context(
+        "password",
+        r" -a \S+:|--auth[ =]",
+        rf"{_WORD_START}(?:https?|xh)(?: {_SAME_COMMAND})? (?:-a |--auth[ =])(?:{QUOTE})?"
+        r"""[^\s:"']*:([^\s"'`\\]+)""",
+    ),
+    _in_context(
+        "password",
+        "smbclient |rpcclient ",
+        rf"(?:smb|rpc)client{_SAME_COMMAND} (?:-U ?|--user[ =])(?:{QUOTE})?" r"""[^\s%"']*%([^\s"'`\\]+)""",
+    ),
     _in_context("password", "mysql|mariadb", rf"(?:mysql|mariadb){_SAME_COMMAND} -p{_ARGUMENT}"),
     _in_context("password", "sshpass ", rf"sshpass +-p *{_ARGUMENT}"),
     _in_context("password", "redis-cli ", rf"redis-cli{_SAME_COMMAND} -a +{_ARGUMENT}"),
@@ -448,7 +457,7 @@ _NAMED_VALUES = (
     _in_context(
         NAMED_VALUE,
         f"(?i:pass(?:word|wd|phrase)):{NEWLINE}",
-        rf"(?i:pass(?:word|wd|phrase)):{NEXT_LINE}(?:{QUOTE})?([^\s\"'`\\:=(\[]+)(?:{QUOTE})?"
+        rf"(?i:pass(?:word|wd|phrase)):{NEXT_LINE}(?:{QUOTE})?([^\s\"'`\\:(\[]+)(?:{QUOTE})?"
         rf"(?:{NEWLINE}|\\*\"(?:[^:]|$)| +#|$)",
         _is_chosen_password,
     ),
@@ -459,54 +468,56 @@ _NAMED_VALUES = (
         rf"{_NAME_ALONE}{NEXT_LINE}(?:{QUOTE})?([\w+/.-]{{16,}}=*)(?:[^\w+/.(:=-]|$)",
         _is_generated,
     ),
-    # "the password is …", `ENV API_KEY …`, `aws configure set aws_secret_access_key …`
+    # "my API key is …", `ENV API_KEY …`, `aws configure set aws_secret_access_key …`
     _in_context(
         NAMED_VALUE,
         rf"(?:{_SECRET_WORD}|(?i:api key)){BLANK}+(?:is:? )?(?:{QUOTE})?[\w+/-]{{12}}",
         rf"(?:{_SECRET_WORD}|(?i:api key)){BLANK}+(?:is:? )?(?:{QUOTE})?([\w+/-]{{16,}}{_DOTTED}=*)",
         _is_generated,
     ),
-    _in_context(
-        "password",
-        "(?i:password) is",
-        rf"(?i:password) is:? (?:{QUOTE})?([^\s\"'`\\]{{5,}}[^\s\"'`\\.,])",
-        _is_not_a_word,
-    ),
 )
 
 _MARKUP = rf"(?:\*\*|{QUOTE})"
 # A sentence's punctuation is part of a password only inside markup.
 _SPOKEN = (
-    rf"""(?:{_MARKUP}+([^\s"'`\\*]+(?:\*[^\s"'`\\*]+)*){_MARKUP}|([^\s"'`\\*(][^\s"'`\\]*[^\s"'`\\*.,;:)]))"""
+    rf"""(?:(?:\*\*)?(?:{QUOTE})+([^\s"'`\\]+){QUOTE}|\*\*([^\s"'`\\]+?)\*\*"""
+    r"""|(\*?[^\s"'`\\*(][^\s"'`\\]*[^\s"'`\\*.,;:)]))"""
 )
 _WHOSE = r"""(?: (?:for|of)(?: [^\s:]+){1,3}?| \([^\s()]+\))"""
 _LINK = r"(?: (?:is|was|now|has been|set|reset|changed|generated|to|-|–|—|→))"
 _SLASH = rf"{_MARKUP}* / (?:(?i:password):? )?"
+# Not a version, as in `react@18.2.0`
+_HOST = r"(?:[\d.-]*[A-Za-z][\w.-]*|\d+(?:\.\d+){3})"
 _SIGN_IN = r"(?:[Ll]og ?in|[Ss]ign in|[Cc]redentials|[Cc]reds|[Aa]ccount)(?:\*\*)?(?::| with| as)"
 _SENTENCES = (
     # "with password …", "the password for admin is …"
     _in_context(
         "password",
-        rf"(?i:password)(?:\*\*)?(?:{_LINK}[ :]| for | of | \(| {_MARKUP}| [A-Za-z]*[\d!@#])",
+        r"(?i:password)(?:\*\*)? ",
         rf"(?i:password)(?:\*\*)?(?:{_WHOSE}?{_LINK}+:?|{_WHOSE}(?:\*\*)?:(?:\*\*)?)? {_SPOKEN}",
-        secret_names.is_chosen,
+        is_chosen,
     ),
     _in_context(
         "password",
         rf"password(?: is)? {QUOTE}",
         rf"(?:(?:with|{QUOTE},? and|`,)(?: the)? password|password is) {QUOTE}([^\s\"'`\\]+){QUOTE}",
-        _is_quoted_password,
+        is_quoted_password,
+    ),
+    # Said outright, it may resemble a ticket or a file.
+    _in_context(
+        "password",
+        "(?i:password) is",
+        rf"(?i:password) is:? (?:{QUOTE})?([^\s\"'`\\]{{5,}}[^\s\"'`\\.,])",
+        lambda value: _is_not_a_word(value) and is_shown_password(value),
     ),
     # "admin@example.com / …"
-    _in_context(
-        "password", rf"@[\w.-]+{_MARKUP}* / ", rf"\w@[\w.-]+{_SLASH}{_SPOKEN}", secret_names.is_chosen
-    ),
+    _in_context("password", rf"@[\w.-]+{_MARKUP}* / ", rf"\w@{_HOST}{_SLASH}{_SPOKEN}", is_chosen),
     # "Log in with admin / …"
     _in_context(
         "password",
         _SIGN_IN,
         rf"{_SIGN_IN}[* ]+{_MARKUP}*[\w@.+-]+(?:{_SLASH}|`/){_SPOKEN}",
-        secret_names.is_chosen,
+        is_chosen,
     ),
 )
 

@@ -5,26 +5,31 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from grove_replay.traces.secret_names import Suspicion, is_chosen, is_secret, suspicion_of
+from grove_replay.traces.secret_lines import lines_of
+from grove_replay.traces.secret_names import Suspicion, is_secret, suspicion_of
+from grove_replay.traces.secret_prose import is_chosen, is_shown_password
 from grove_replay.traces.secret_search import LOOKAHEAD, NEWLINE, NEXT_LINE, Span, compiled
 
-_TELLING = "(?:(?i:pass(?:word|wd|phrase)|secret|token|(?:api|access|secret)[_ -]?key)|_KEY|_PASS|_PWD)"
+_TELLING = (
+    r"(?:(?i:pass(?:word\w*|wd|phrase)|secret|token|(?:api|access|secret)[_ -]?key)"
+    "|_KEY|_PASS|SSHPASS|DBPASS|_PWD|_AUTH)"
+)
 _MARKUP = r"""(?:\*\*|\\*["`])*"""
 _BAR = r"(?:\||│|┃|║)"
 _TAB = r"(?:\t|\\+t)"
 _UNPADDED = rf"""(?:\\*")?(?:[,|]|{_TAB})(?:\\*")?"""
 _REST = r"(?:[^\r\n\\]|\\+[^rn\\])*"
-_ABOVE_A_RULE = rf" *(?:(?:{_BAR}|  ){_REST})?{NEXT_LINE}[ |:+]*(?:---|-[ :]*[|+]|├|┡|╞|╠|─)"
+_ABOVE_A_RULE = rf" *(?:(?:{_BAR}|  ){_REST})?{NEXT_LINE}[ |:+]*(?:--|-[ :]*[|+]|├|┡|╞|╠|─)"
 TABLE_HINT = (
-    rf"""{_TELLING}{_MARKUP}(?: *{_BAR}|{_TAB}|,(?:\\*")?[^\s\\"]| ?{NEWLINE})"""
-    rf"|(?i:password)(?:  | \(\w+\)[* ]*{_BAR})"
+    rf"""{_TELLING}{_MARKUP}(?: *{_BAR}|{_TAB}|,(?:\\*")?[^\s\\"]| *{NEWLINE})"""
+    rf"|(?i:password)(?:  |(?::| \(\w+\))[* ]*{_BAR})"
 )
 _IN_CELL = r"""(?:[^\s|"\\]|\\+\|)*"""
 _NO_WORD = (
     rf"{_IN_CELL}(?:[A-Za-z]{_IN_CELL}[\d!@#$%]|\d{_IN_CELL}[A-Za-z]|[a-z][A-Z][A-Z]|\d{{6}}){_IN_CELL}"
 )
 _CELL_END = rf"""(?: *(?:{_BAR}|{NEWLINE}|$)| \(|"(?:, ?\\*"|[}}\]]))"""
-_NEXT_CELL = rf"(?: \(\w+\)\**)?(?: *{_BAR} *|{_TAB}|  +){_MARKUP}{_NO_WORD}{_MARKUP}{_CELL_END}"
+_NEXT_CELL = rf"(?: \(\w+\)\**)?(?::?\** *{_BAR} *|{_TAB}|  +){_MARKUP}{_NO_WORD}{_MARKUP}{_CELL_END}"
 _MORE_HEADINGS = rf"(?:{_UNPADDED}\w[\w ./()-]*)+{_MARKUP}{NEWLINE}"
 _NAMED_ROW_BELOW = (
     rf"(?:{_REST}{NEWLINE}+{_REST}(?:{_BAR}|─|\w  ))*{_REST}{NEWLINE}+{_REST}"
@@ -34,22 +39,18 @@ _NAMED_ROW_BELOW = (
 _LIKELY_TABLE = (
     rf"{_TELLING}{_MARKUP}(?:{_NEXT_CELL}|{_ABOVE_A_RULE}|{_MORE_HEADINGS})"
     rf"|(?i:value){_MARKUP}(?:{_ABOVE_A_RULE}{_NAMED_ROW_BELOW}|{_MORE_HEADINGS})"
+    rf"|PASSWORD  +[A-Z]|  PASSWORD *{NEWLINE}"
     rf"""|(?:[,|]|[^\\]\w{_TAB})(?:\\*")?(?:\w+[ -]?)?(?:{_TELLING}|(?i:value)){_MARKUP}{NEWLINE}"""
 )
 
 # Few runs meet such a table, so `re` compiles the rest on first use.
-# In JSON, the first and the last line of a string also end at its quotes.
-_LINE = (
-    rb"""(?:\xef\xbb\xbf)?(?:[\\"]*+(?:(?:[\w./-]*+:)?\d++:| *+\d++(?:\xe2\x86\x92|(?=\t|\\++t))))?[+>]?"""
-    rb"""((?:[^\r\n\\"]++|\\++(?![rn"])|\\*+"(?!: ?\\*+"|, ?\\*+"\w++\\*+":|[}\]]))*+)"""
-    rb"""(?:(?:\r|\\++r)?(?:\n|\\++n)|\r|\\++r|\\*+"(?:: ?\\*+")?|\Z)"""
-)
 _RULE = rb"""(?:[+|:\s"]|\\++t?)*+(?:[-=]|\xe2[\x94\x95].)(?:[-=+|: \\"]|\xe2[\x94\x95].)++"""
 _PADDING = rb" \||\xe2[\x94\x95]|, |\w  "
 # The group is the separator. Any other match is passed over: an escaped bar, indentation, a quoted cell.
 _COMMAS = rb"""(?<![^,])(?:\\*+"[^"]*+")++(?![^,])|(,)"""
+_BARS = rb"\\\||(\||\xe2\x94[\x82\x83]|\xe2\x95\x91)"
 _SEPARATORS = (
-    rb"\\\||(\||\xe2\x94[\x82\x83]|\xe2\x95\x91)",
+    _BARS,
     rb"(\t|(?<!\\)\\++t)",
     rb"\A(?:\s|\\++t)++|(  ++)(?!\Z)",
     _COMMAS,
@@ -61,8 +62,6 @@ _MAX_CELL = 512
 _AFTER_STRING = 8
 _NAME = rb"[A-Za-z_][\w./-]*+(?: [\w/-]++){0,3}:?"
 _VARIABLE = rb"[A-Z][A-Z\d]*+(?:_[A-Z\d]++)++"
-# What a table says about a password that it does not show.
-_REMARKS = frozenset(b"n/a set hashed encrypted hidden same unchanged missing needed supported".split())
 
 
 class _Cell(NamedTuple):
@@ -74,7 +73,7 @@ def tabled_values(data: bytes) -> Iterator[Span]:
     is_likely = compiled(_LIKELY_TABLE).search
     if not is_likely(data):
         return
-    short_lines = (line for line in re.finditer(_LINE, data) if len(line[1]) < LOOKAHEAD)
+    short_lines = (line for line in lines_of(data) if len(line[1]) < LOOKAHEAD)
     for has_text, paragraph in groupby(short_lines, lambda line: bool(line[1].strip())):
         lines = list(paragraph)
         if has_text and is_likely(data[lines[0].start() : lines[-1].end() + _AFTER_STRING]):
@@ -92,19 +91,23 @@ def _in_rows(lines: list[re.Match[bytes]], separator: re.Pattern[bytes]) -> Iter
             headings, above = above, []
             continue
         cells = _cells(line, separator)
-        if not cells:
-            headings = above = []
+        # A table of one column starts only with a rule, and ends where prose does.
+        filled = [cell.text for cell in cells if cell.text]
+        if sum(map(bool, headings)) == len(filled) == 1 and b" " in filled[0]:
+            headings = []
+        if len(cells) == 1 != len(headings):
+            headings, above = [], [cells[0].text] if separator.pattern == _BARS else []
             continue
         # Code has commas between all kinds of names.
-        named = [] if separator.pattern is _COMMAS else list(_after_names(cells))
+        named = [] if separator.pattern == _COMMAS else list(_after_names(cells))
         yield from named
         if len(cells) == len(headings):
             yield from _under_headings(cells, headings)
             above = headings
-        elif not (named and sum(bool(cell.text) for cell in cells) == 2):
+        elif not (named and len(filled) == 2):
             above = [cell.text for cell in cells]
-            # Output for programs has no padding, and no rule below its headings.
-            if _are_names(above) and not re.search(_PADDING, line[1]):
+            # Headings need no rule if they are in capitals, or have no padding as in output for programs.
+            if _are_names(above) and (b"".join(above).isupper() or not re.search(_PADDING, line[1])):
                 headings = above
         if line[0].endswith(b'"'):
             headings = above = []
@@ -113,8 +116,6 @@ def _in_rows(lines: list[re.Match[bytes]], separator: re.Pattern[bytes]) -> Iter
 def _cells(line: re.Match[bytes], separator: re.Pattern[bytes]) -> list[_Cell]:
     row, offset = line[1], line.start(1)
     gaps = [gap.span() for gap in separator.finditer(row) if gap[1]]
-    if not gaps:
-        return []
     edges = pairwise([(0, 0), *gaps, (len(row), 0)])
     return [_cell(row[start:end].rstrip(), offset + start) for (_, start), (end, _) in edges]
 
@@ -157,8 +158,8 @@ def _is_credential(value: bytes, suspicion: Suspicion, *, is_data: bool) -> bool
         return False
     if suspicion is Suspicion.PASSWORD and is_data:
         is_sign_or_count = value.lower() == value.upper() and not (value.isdigit() and len(value) > 3)
-        is_remark = value.lower() in _REMARKS or (value.isalpha() and value.istitle())
-        return not is_sign_or_count and not is_remark and is_secret(value, suspicion)
+        is_remark = value.isalpha() and value.istitle()
+        return not is_sign_or_count and not is_remark and is_shown_password(value)
     # A bare `Token` is as often a colour of a design system, or a piece of syntax.
     if suspicion <= Suspicion.TOKEN:
         return is_secret(value, min(suspicion, Suspicion.HINTED))

@@ -4,6 +4,7 @@ import re
 
 # Only the start of a value is judged, which keeps the work per candidate constant.
 JUDGED_BYTES = 256
+NEVER_IN_CODE = re.compile(rb"[#@^~]|\w[!$?]\w|[A-Za-z]\d[A-Za-z]\w?\d|[a-z]\d[A-Z][A-Z]|\W\d[A-Za-z]{2}")
 
 _PIECE = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 # Of a word's length, with a vowel, and without a long run of consonants.

@@ -95,7 +95,7 @@ class Shaper:
         """A call's arguments as JSON that fits an attribute."""
         if not self.shows_tools:
             return f'{{"arguments":"{WITHHELD}"}}'
-        masked, encoded = self._masked({} if value is None else value)
+        masked, encoded = self._masked({} if value is None else value, self.limit)
         if len(encoded) <= self.limit:
             return encoded.decode()
         return (
@@ -103,7 +103,7 @@ class Shaper:
             or fitting.fit_field("arguments", encoded.decode(), self.limit)[0].decode()
         )
 
-    def _masked(self, value: Any) -> tuple[Any, bytes]:
+    def _masked(self, value: Any, limit: int | None = None) -> tuple[Any, bytes]:
         encoded = fitting.encode(value)
         if (sieve := self._sieve) and not sieve(encoded):
             return value, encoded
@@ -111,7 +111,7 @@ class Shaper:
         if b"\\u0000" in encoded or b";base64," in encoded or _CUT in encoded:
             value = _without_binary(fitting.tamed(value))
             encoded = fitting.encode(value)
-        masked = self._masker.mask_json(value, encoded) if self._masker else value
+        masked = self._masker.mask_json(value, encoded, limit) if self._masker else value
         return masked, encoded if masked is value else fitting.encode(masked)
 
     def _clean(self, text: str) -> str:
