@@ -206,3 +206,9 @@ def test_it_says_to_send_an_archive_first(home, backend):
     recent_turn(home)
     home.call("backfill")
     assert f"backfill {home.archive}\nTo send" in home.call("setup", "--endpoint", backend.url).out
+
+
+def test_no_file_is_written_that_would_be_refused(home):
+    result = home.call("setup", "--attr", "content=none")
+    assert (result.code, list(home.path.rglob("config.toml"))) == (2, [])
+    assert "`content` is a setting" in result.err

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -65,7 +65,19 @@ def load(path: Path, *, required: bool) -> Config:
             return Config()
         raise UsageError(f"{path} cannot be read: {getattr(error, 'strerror', error)}") from error
     try:
-        return msgspec.toml.decode(text, type=Config)
+        document = msgspec.toml.decode(text)
+        refuse_misplaced(document, path)
+        return msgspec.convert(document, Config)
     except msgspec.DecodeError as error:
         reason = str(error).replace("Object contains unknown field", "unknown key").replace("`$.", "`")
         raise UsageError(f"{path}: {reason}") from error
+
+
+def refuse_misplaced(document: Mapping[str, Any], path: Path) -> None:
+    """A line added to the end of the file falls into its last table, where `content = "none"` does nothing."""
+    for name, table in document.items():
+        for key in table if isinstance(table, dict) else ():
+            if key in Config.__struct_fields__ and (name, key) != ("attributes", "user"):
+                raise UsageError(
+                    f"{path}: `{key}` is a setting, so it cannot be in [{name}]. Settings go above every table."
+                )

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from grove_replay import files
 from grove_replay.errors import UsageError
-from grove_replay.settings.config import Config, LangfuseTable, config_path, load
+from grove_replay.settings.config import Config, LangfuseTable, config_path, load, refuse_misplaced
 from grove_replay.settings.credentials import login_in
 from grove_replay.settings.model import DEFAULT_MAX_TEXT, PHOENIX_PROJECT_HEADER, Settings
 
@@ -57,6 +57,7 @@ def dropped(before: Config, after: Config) -> list[str]:
 
 
 def save(config: Config, path: Path) -> None:
+    refuse_misplaced(msgspec.to_builtins(config), path)
     try:
         files.replace(path, msgspec.toml.encode(config))
     except OSError as error:
