@@ -67,6 +67,9 @@ def test_langfuse_keys_alone_select_nothing(home):
         ([], {}, 'endpoint = "{url}"\n[headers]\na = "b"\ncontent = "none"', "`content` is a setting"),
         ([], {}, '[attributes]\nuser = "b"\nexclude = ["/work"]', "`exclude` is a setting"),
         ([], {}, '[attributes]\ncontent = "none"', "cannot be in [attributes]"),
+        ([], {}, 'content = "message"', "config.toml: The content policy"),
+        ([], {"GROVE_REPLAY_MAX_TEXT": "5"}, "", "GROVE_REPLAY_MAX_TEXT: The text limit"),
+        ([], {}, 'redact_allow = ["("]', "`redact_allow`"),
         ([], {}, 'exclude = "/work"', "`exclude`"),
         ([], {}, 'exclude = ["work"]', "absolute"),
         ([], {}, f'\nuser = "{KEY}', "config.toml"),
@@ -189,3 +192,8 @@ def test_credentials_are_never_shown_stored_or_sent_in_a_span(home, way):
     seen += b"".join(files_under(home.state).values()) + backend.kept[0].payload
     assert key.encode() not in seen
     assert base64.b64encode(f"{PUBLIC_KEY}:{key}".encode()) not in seen
+
+
+def test_the_shell_completes_a_content_policy(home):
+    words = {"COMP_WORDS": "grove-replay backfill --content m", "COMP_CWORD": 3}
+    assert home.run(_GROVE_REPLAY_COMPLETE="complete_bash", **words).out.split() == ["messages"]

@@ -1,8 +1,10 @@
 """The options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, get_args
 
 from typer import Option
+
+from grove_replay.settings import Content
 
 DESTINATION, CONTENT, LABELS, OUTPUT = "Destination", "Content", "Labels", "Output"
 
@@ -39,6 +41,7 @@ ContentPolicy = Annotated[
         "--content",
         metavar="POLICY",
         help="`all` (the default), `messages` for no tool arguments or results, or `none` for no text.",
+        autocompletion=lambda: get_args(Content),
         rich_help_panel=CONTENT,
     ),
 ]

@@ -74,10 +74,10 @@ def load(path: Path, *, required: bool) -> Config:
 
 
 def refuse_misplaced(document: Mapping[str, Any], path: Path) -> None:
-    """A line added to the end of the file falls into its last table, where `content = "none"` does nothing."""
+    """A line added at the end of the file falls into its last table, where it would set nothing."""
     for name, table in document.items():
         for key in table if isinstance(table, dict) else ():
             if key in Config.__struct_fields__ and (name, key) != ("attributes", "user"):
                 raise UsageError(
-                    f"{path}: `{key}` is a setting, so it cannot be in [{name}]. Settings go above every table."
+                    f"{path}: `{key}` is a setting, so it cannot be in [{name}]. It belongs above the tables."
                 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
@@ -50,6 +50,19 @@ class Options(Struct, kw_only=True):
         )
 
 
+def check_content(policy: str, max_text: int, sources: Mapping[str, str]) -> None:
+    def refusal(name: str, reason: str) -> UsageError:
+        return UsageError(f"{sources[name]}: {reason}" if name in sources else reason)
+
+    if policy not in get_args(Content):
+        raise refusal("content", f"The content policy must be all, messages or none, not {policy!r}.")
+    if max_text not in MAX_TEXT_RANGE:
+        low, high = MAX_TEXT_RANGE[0], MAX_TEXT_RANGE[-1]
+        raise refusal(
+            "max_text", f"The text limit must be from {low} to {high:,} characters, not {max_text}."
+        )
+
+
 class ContentSettings(Struct, frozen=True, kw_only=True):
     """What text spans carry. `patterns` and `allow` are RE2 expressions to mask and to leave alone."""
 
@@ -61,13 +74,7 @@ class ContentSettings(Struct, frozen=True, kw_only=True):
     own_secrets: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.content not in ("all", "messages", "none"):
-            raise UsageError(f"The content policy must be all, messages or none, not {self.content!r}.")
-        if self.max_text not in MAX_TEXT_RANGE:
-            low, high = MAX_TEXT_RANGE[0], MAX_TEXT_RANGE[-1]
-            raise UsageError(
-                f"The text limit must be from {low} to {high:,} characters, not {self.max_text}."
-            )
+        check_content(self.content, self.max_text, {})
 
     def digest(self) -> str:
         """Changes when spans would. It is stored, so it holds no pattern, which may spell out a secret."""

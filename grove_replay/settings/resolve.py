@@ -17,6 +17,7 @@ from grove_replay.settings.model import (
     Labels,
     Options,
     Settings,
+    check_content,
 )
 
 T = TypeVar("T")
@@ -53,11 +54,14 @@ def resolve(options: Options, env: Mapping[str, str] = os.environ, config: Confi
     limit = variable("MAX_TEXT")
     if limit and not limit.isdecimal():
         raise UsageError("GROVE_REPLAY_MAX_TEXT must be a number.")
+    policy = pick("content", options.content, variable("CONTENT"), config.content, "all")
+    max_text = pick(
+        "max_text", options.max_text, int(limit) if limit else None, config.max_text, DEFAULT_MAX_TEXT
+    )
+    check_content(policy, max_text, sources)
     content = ContentSettings(
-        content=cast(Content, pick("content", options.content, variable("CONTENT"), config.content, "all")),
-        max_text=pick(
-            "max_text", options.max_text, int(limit) if limit else None, config.max_text, DEFAULT_MAX_TEXT
-        ),
+        content=cast(Content, policy),
+        max_text=max_text,
         redact=pick("redact", False if options.no_redact else None, None, config.redact, True),
         patterns=tuple(config.redact_patterns),
         allow=tuple(config.redact_allow),

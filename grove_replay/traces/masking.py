@@ -66,8 +66,8 @@ class Masker:
         other_hints: Sequence[str] = (),
     ) -> None:
         self.count = 0
-        self._patterns = [_compile_user_pattern(pattern) for pattern in patterns]
-        self._allowed = [_compile_user_pattern(pattern) for pattern in allow]
+        self._patterns = [_compile_user_pattern(pattern, "redact_patterns") for pattern in patterns]
+        self._allowed = [_compile_user_pattern(pattern, "redact_allow") for pattern in allow]
         spellings = sorted(
             {
                 form
@@ -223,12 +223,12 @@ def _hint_scanner(hints: tuple[str, ...]) -> Any:
     return scanner
 
 
-def _compile_user_pattern(pattern: str) -> Any:
+def _compile_user_pattern(pattern: str, setting: str) -> Any:
     try:
         return re2.compile(pattern.encode(), engine_options(unicode=True))
     except re2.error as error:
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
-        raise PatternError(f"The pattern '{pattern}' is not a valid RE2 expression: {cause}") from error
+        raise PatternError(f"'{pattern}' in `{setting}` is not a valid RE2 expression: {cause}") from error
 
 
 def _spellings(literal: str) -> set[bytes]:
