@@ -143,3 +143,9 @@ def test_a_run_without_standard_output_still_succeeds(home, backend):
     command = ["sh", "-c", '"$@" >&-', "sh", PROGRAM, "backfill", "--json", "--endpoint", backend.url]
     result = subprocess.run(command, env=home.environment(), capture_output=True)
     assert (result.returncode, result.stderr, len(backend.roots())) == (0, b"", 2)
+
+
+def test_an_interrupt_during_start_up_is_quiet(home):
+    (home.path / "typer.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\n")
+    result = home.run("backfill", PYTHONPATH=home.path)
+    assert (result.code, result.err) == (130, "")

@@ -212,3 +212,10 @@ def test_no_file_is_written_that_would_be_refused(home):
     result = home.call("setup", "--attr", "content=none")
     assert (result.code, list(home.path.rglob("config.toml"))) == (2, [])
     assert "`content` is a setting" in result.err
+
+
+def test_a_reader_that_has_left_is_no_error(home):
+    process = home.start("setup")
+    process.stdout.close()
+    with process:
+        assert (process.stderr.read(), process.wait()) == ("", 0)

@@ -26,6 +26,13 @@ def main() -> None:
             stream.reconfigure(errors="replace")
     exit_codes: list[int] = []
     atexit.register(_leave_at_once, exit_codes)  # first, so that it runs after every library's own
+    try:
+        _run(exit_codes)
+    except KeyboardInterrupt:  # before a command could take it
+        sys.exit(128 + signal.SIGINT)
+
+
+def _run(exit_codes: list[int]) -> None:
     from grove_replay.cli import outcome
     from grove_replay.cli.app import build_app
 
@@ -45,6 +52,7 @@ def _leave_at_once(exit_codes: list[int]) -> None:
     """Spares the interpreter taking apart modules and objects whose memory is about to be released."""
     with suppress(OSError, ValueError):  # a closed stream is left to the usual ending
         for stream in filter(None, (sys.stdout, sys.stderr)):
-            stream.flush()
+            with suppress(BrokenPipeError):  # `| head` has seen enough
+                stream.flush()
         if exit_codes:
             os._exit(exit_codes[0])
