@@ -256,7 +256,7 @@ def test_with_no_session_it_says_where_it_looked(home):
     assert (result.code, result.out) == (0, "") and str(home.archive) in result.err
 
 
-@pytest.mark.parametrize("width", [50, 80])
+@pytest.mark.parametrize("width", [40, 50, 80])
 def test_the_list_and_the_last_line_fit_the_screen(home, width):
     chat = session(home.claude, cwd="/work/" + "long-name-" * 5)
     chat.turn("Why " * 40)

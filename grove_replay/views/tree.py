@@ -30,7 +30,8 @@ _TITLES = {
     "other": Style(color="blue"),
 }
 
-MAX_WIDTH = 120
+MIN_WIDTH, MAX_WIDTH = 30, 120
+_ROOM_FOR_TOKENS = 60
 # Deeper levels are not indented further, or no room would be left for their text.
 MAX_GUIDES = 12
 _COLUMNS = {"time": 7, "in": 7, "out": 7, "cost": 9}
@@ -41,8 +42,9 @@ class TreePrinter:
 
     def __init__(self, console: Console, *, costs: bool = False, full: bool = False) -> None:
         self._console = console
-        self._width = max(min(console.width, MAX_WIDTH), 50)
-        self._columns = {name: width for name, width in _COLUMNS.items() if costs or name != "cost"}
+        self._width = max(min(console.width, MAX_WIDTH), MIN_WIDTH)
+        hidden = (*(() if costs else ("cost",)), *(("in", "out") if self._width < _ROOM_FOR_TOKENS else ()))
+        self._columns = {name: width for name, width in _COLUMNS.items() if name not in hidden}
         self._full = full
         self._session = ""
 
@@ -99,9 +101,9 @@ class TreePrinter:
 
     def _line(self, label: list[Piece], marks: list[Piece], figures: list[str]) -> list[Piece]:
         """The label gives way, so that marks and figures always show."""
-        widths = self._columns.values()
-        columns = "".join(f" {text}".rjust(width) for text, width in zip(figures, widths, strict=False))
-        room = self._width - sum(widths) - sum(cell_len(text) for text, _ in marks)
+        widths, named = self._columns, zip(_COLUMNS, figures, strict=False)
+        columns = "".join(f" {text}".rjust(widths[name]) for name, text in named if name in widths)
+        room = self._width - sum(widths.values()) - sum(cell_len(text) for text, _ in marks)
         line: list[Piece] = []
         for text, style in label:
             size = cell_len(text)
