@@ -317,3 +317,18 @@ def test_the_first_prompt_is_the_first_with_any_text(home):
     chat.turn(prompt=" \n")
     chat.turn(prompt="Knead.")
     assert home.call("show", "--json").json["sessions"][0]["first_prompt"] == "Knead."
+
+
+@pytest.mark.parametrize(
+    "context",
+    [
+        "<ide_opened_file>The user opened oven.py</ide_opened_file>\n<ide_selection>x</ide_selection>\n",
+        "# Context from my IDE setup:\n\n## Active file: oven.py\n\n## My request for Codex:\n",
+    ],
+)
+def test_a_title_is_what_was_typed_and_not_what_the_editor_added(home, context):
+    chat = session(home.claude)
+    chat.turn(prompt=f"{context}Knead.")
+    assert home.call("show", "--json").json["sessions"][0]["first_prompt"] == "Knead."
+    assert "oven.py" not in home.call("show", chat.id).out
+    assert "oven.py" in home.call("show", chat.id, "--full").out

@@ -13,7 +13,7 @@ from grove_replay.transcripts.content import parsed
 from grove_replay.views.outline import Node
 from grove_replay.views.passages import parts_of
 from grove_replay.views.turns import MODEL_CALLS, model_of
-from grove_replay.views.words import compact, local_time, one_line
+from grove_replay.views.words import as_typed, compact, local_time, one_line
 
 Kind = Literal["turn", "agent", "reply", "tool", "other"]
 
@@ -63,12 +63,13 @@ def label_of(node: Node, facts: Mapping[str, Value]) -> Label:
     else:
         text = str(facts.get(v.INPUT_VALUE) or _said(facts, v.INPUT_MESSAGES))
         if operation == v.INVOKE_AGENT and (facts.get(v.AGENT_DEPTH) or span.parent_id):
-            kind, title = "agent", f"agent {facts.get(v.AGENT_NAME, '')}"
+            name = facts.get(v.AGENT_NAME, "")
+            kind, title = "agent", "agent" if name == "agent" else f"agent {name}"
             notes.append(_ATTACHMENTS.get(str(facts.get(v.AGENT_ATTACHMENT)), ""))
         elif span.parent_id:
             kind, title = "other", span.name or "span"
         else:
-            kind, title, text = "turn", local_time(span.start), text or span.name
+            kind, title, text = "turn", local_time(span.start), as_typed(text) or span.name
             trigger = str(facts.get(v.TURN_TRIGGER, ""))
             if trigger != "human":
                 notes.append(trigger)

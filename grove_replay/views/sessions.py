@@ -12,7 +12,16 @@ from grove_replay.views.ledger import opener
 from grove_replay.views.rows import Row
 from grove_replay.views.tables import aligned, clipped, fitted, width_of
 from grove_replay.views.turns import Turn
-from grove_replay.views.words import compact, counted, dollars, iso_time, local_time, one_line, short_id
+from grove_replay.views.words import (
+    as_typed,
+    compact,
+    counted,
+    dollars,
+    iso_time,
+    local_time,
+    one_line,
+    short_id,
+)
 
 Numbered = tuple[int | None, Turn]  # a second record of a turn has no number
 
@@ -41,7 +50,7 @@ def summary_of(turns: list[Turn], shaper: Shaper) -> Summary:
         project=shaper.name(counting[0].project),
         start=turns[0].start,
         end=max(turn.end for turn in turns),
-        prompt=prompt and one_line(shaper.message(prompt).strip()),
+        prompt=prompt and one_line(as_typed(shaper.message(prompt)).strip()),
         total=figures.total(turns, shaper.name),
     )
 

@@ -8,6 +8,10 @@ from grove_replay.model import SECOND
 # Control characters, which can drive a terminal, marks that reorder text, and unencodable ones.
 _UNSAFE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _COLOURS = "\x1b\\[[0-9;]{0,40}m"
+_EDITOR_CONTEXT = (
+    r"(?s)(?:<(ide_\w+)>.*?</\1>\s*)++"
+    r"|\s*# (?:Context from my IDE|Files mentioned by the user).*?\n## My request(?: for Codex)?:\s*"
+)
 _PLAIN = b"\t\n" + bytes(range(0x20, 0x7F))
 
 
@@ -16,6 +20,12 @@ def harmless(text: str) -> str:
     # Nearly all text is that already, and a look at its few other characters says so sooner than a search.
     others = text.encode(errors="surrogatepass").translate(None, _PLAIN).decode(errors="surrogatepass")
     return text if others.isprintable() else re.sub(_UNSAFE, "\ufffd", re.sub(_COLOURS, "", text))
+
+
+def as_typed(prompt: str) -> str:
+    """Without what an editor put before it about its open files, which would fill a title."""
+    context = re.match(_EDITOR_CONTEXT, prompt)
+    return (context and prompt[context.end() :]) or prompt
 
 
 def one_line(text: str, limit: int = 400) -> str:
