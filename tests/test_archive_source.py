@@ -5,6 +5,7 @@ import shutil
 import pytest
 from support import claude, foreign
 from support.backend import Backend
+from support.delivery import turns
 from support.gateway import pairs, serving, span
 from support.home import SAMPLES
 
@@ -176,3 +177,11 @@ def test_a_turn_that_went_out_as_part_of_a_resume_is_not_sent_again(home, backen
     home.backfill(backend)
     assert home.backfill(backend, home.archive).counts == {"inherited": 1}
     assert sum(span.operation == "chat" for span in backend.spans()) == 2
+
+
+def test_an_id_is_found_in_the_archive_once_its_transcript_is_gone(home, backend):
+    gone, _ = turns(home, 2), turns(home, seed=1)
+    home.call("backfill")
+    gone.path.unlink()
+    assert home.call("session", gone.id[:8], "--endpoint", backend.url, "--json").counts == {"exported": 2}
+    assert home.call("stats", gone.id[:8], "--json").json["total"]["turns"] == 2

@@ -15,6 +15,7 @@ from grove_replay.delivery.destination import checkpoints_for
 from grove_replay.delivery.store import Store
 from grove_replay.model import SILENCE, Trace
 from grove_replay.settings import Settings
+from grove_replay.settings.target import default_archive
 from grove_replay.transcripts import discovery
 from grove_replay.transcripts.families import Family
 from grove_replay.workspace import Workspaces
@@ -66,7 +67,7 @@ def _discover(settings: Settings, job: Job, checkpoints: Checkpoints, report: Re
     known = store.transcripts()
     folders = settings.folders or discovery.default_folders(os.environ)
     if job.session is not None:
-        found = discovery.one_session(job.session, folders, known)
+        found = discovery.one_session(job.session, folders, known, default_archive())
     elif job.paths:
         found = discovery.at_paths(job.paths, known)
     else:

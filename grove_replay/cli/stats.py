@@ -27,7 +27,8 @@ def stats(
     paths: Annotated[
         list[Path] | None,
         typer.Argument(
-            help="Transcripts, archives or folders. The default is the CLIs' folders and the archive."
+            help="Transcripts, archives, folders or one session's id. "
+            "The default is the CLIs' folders and the archive."
         ),
     ] = None,
     by: Annotated[By, typer.Option(help="What a row stands for.")] = By.DAY,
@@ -53,7 +54,7 @@ def stats(
             raise UsageError("Choose one of --json and --csv.")
         library = Library(Options())
         choice = Choice(library.settings, look.now, since, until, projects)
-        found = library.under(paths or [])
+        found = library.named(str(paths[0])) if paths and len(paths) == 1 else library.under(paths or [])
         turns = look.tally(found, choice)
         name = Shaper(library.settings.content).name
         rows, total = figures.grouped(turns, by.value, name), figures.total(turns, name)

@@ -67,8 +67,13 @@ def at_paths(paths: Sequence[Path], known: Mapping[str, Transcript]) -> Discover
     return Discovery(_with_selected(families), [str(path) for path in paths], scan, problems)
 
 
-def one_session(name: str, folders: Sequence[Path], known: Mapping[str, Transcript]) -> Discovery:
-    """The session that a transcript, a sidecar, an id or the start of an id stands for."""
+def one_session(
+    name: str, folders: Sequence[Path], known: Mapping[str, Transcript], archive: Path | None = None
+) -> Discovery:
+    """The session that a transcript, a sidecar, an id or the start of an id stands for.
+
+    An id that no transcript has is looked for in the `archive`.
+    """
     path = Path(name).expanduser()
     if path.exists() or len(path.parts) > 1 or path.suffix in (".jsonl", ".json", ".zst"):
         found = at_paths([path], known)
@@ -80,6 +85,8 @@ def one_session(name: str, folders: Sequence[Path], known: Mapping[str, Transcri
     found = in_folders(folders, known)
     sessions = [session for family in found.families for session in family.sessions]
     matches = _called(name, sessions) if name else []
+    if not matches and archive and archive.is_dir():
+        return one_session(name, [*folders, archive], known)
     for session in sessions:
         session.selected = len(matches) == 1 and session is matches[0]
     if not matches:
