@@ -40,6 +40,7 @@ def test_repair_restores_what_was_queued_when_it_stopped(home, phoenix):
     phoenix.start()
     found = send(home, phoenix, "queued", "verify")
     assert (found.code, found.counts) == (1, {"complete": 2, "incomplete": 2})
+    assert [gap["reason"] for gap in found.json["gaps"]] == ["just sent"] * 2
     repaired = send(home, phoenix, "queued", "verify", "--repair", "--since", "2026-01-01")
     assert (repaired.code, repaired.counts) == (0, {"complete": 2, "repaired": 2})
     whole = ids(faultless(home))

@@ -103,3 +103,11 @@ def test_a_first_backfill_to_a_backend_points_to_the_archive(home, backend):
     home.call("backfill")
     assert f"backfill {home.archive}" in home.backfill(backend).json["notes"][0]
     assert home.backfill(backend).json["notes"] == []
+
+
+def test_an_outage_is_one_line(home, backend):
+    turns(home, 8), turns(home, seed=1)
+    backend.answer = lambda _: Reply(403)
+    home.backfill(backend)
+    (line,) = [line for line in status(home, backend).out.splitlines() if "403" in line]
+    assert "9 failed turns" in line and "2 sessions" in line

@@ -13,12 +13,16 @@ from grove_replay.delivery.destination import Destination, checkpoints_for, conn
 from grove_replay.delivery.parcels import split_ids
 from grove_replay.delivery.store import Store
 from grove_replay.errors import BackendError, UsageError
+from grove_replay.model import SECOND
 from grove_replay.settings import Settings
 
 Verdict = Literal["complete", "incomplete", "ingesting", "deleted", "repaired"]
 
 # Results are stored after each batch, so that a run which hits a rate limit still gets somewhere.
 _BATCH = 500
+# Phoenix takes minutes to store a long history, though a repair need not wait for it.
+_QUEUE_TIME = 300 * SECOND
+JUST_SENT = "just sent"
 
 
 class Gap(Struct):
@@ -63,8 +67,12 @@ def verify(settings: Settings, job: Job, store: Store, result: Verification, *, 
             verdict = _verdict(checkpoint, job.now - destination.lag) if missing else "complete"
             result.traces[verdict] += 1
             if missing:
+                is_fresh = (
+                    settings.target.url and not repair and checkpoint.requested_at > job.now - _QUEUE_TIME
+                )
+                reason = JUST_SENT if is_fresh else ""
                 result.gaps.append(
-                    Gap(checkpoint.trace_id, checkpoint.session, verdict, missing, len(expected))
+                    Gap(checkpoint.trace_id, checkpoint.session, verdict, missing, len(expected), reason)
                 )
             else:
                 complete.append(checkpoint.trace_id)

@@ -47,9 +47,9 @@ def warn(text: str) -> None:
     print(harmless(text), file=sys.stderr)
 
 
-def abridged(lines: Sequence[str]) -> list[str]:
-    more = len(lines) - MAX_LISTED
-    return [*lines[:MAX_LISTED], f"… and {more:,} more"] if more > 0 else list(lines)
+def abridged(lines: Sequence[str], limit: int = MAX_LISTED) -> list[str]:
+    more = len(lines) - limit
+    return [*lines[:limit], f"… and {more:,} more"] if more > 0 else list(lines)
 
 
 def print_json(value: Any) -> None:

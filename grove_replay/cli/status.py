@@ -15,10 +15,12 @@ from grove_replay.settings import Options, Settings, resolve
 from grove_replay.views.words import counted, iso_time, local_time
 
 if TYPE_CHECKING:
+    from grove_replay.backfill.memo import Finding
     from grove_replay.backfill.status import Status
 
 _PATIENCE = 3.0
 _DEFAULT = "the default"
+_FEW = 5
 
 
 def status(
@@ -137,10 +139,26 @@ def _print(settings: Settings, state: "Status | None", connection: str) -> None:
         for item in state.expiring
     ]
     sections = {
-        "Needs attention": [reporting.finding_line(finding) for finding in state.attention],
-        "Close to Claude Code's 30-day clean-up (`backfill` sends them)": expiring,
+        "Needs attention": _by_reason(state.attention),
+        "Close to Claude Code's 30-day clean-up (`backfill` sends them)": abridged(expiring, _FEW),
         "Problems": [str(problem) for problem in state.report.problems],
     }
     for title, lines in sections.items():
         if lines:
             say("\n  ".join([f"\n{title}:", *abridged(lines)]))
+
+
+def _by_reason(findings: "list[Finding]") -> list[str]:
+    """An outage fails every turn for one reason, which is said once."""
+    alike: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        alike.setdefault((finding.status, finding.reason), []).append(finding)
+    lines: list[str] = []
+    for (state, reason), group in alike.items():
+        if len(group) <= _FEW:
+            lines += map(reporting.finding_line, group)
+        else:
+            sessions = counted(len({finding.session for finding in group}), "session")
+            since = local_time(group[0].start)
+            lines.append(f"{len(group):,} {state} turns since {since} in {sessions}: {reason}")
+    return lines

@@ -52,7 +52,7 @@ def verify(
     Exits 1 if a trace is left incomplete.
     """
     options = Options.among(locals())
-    from grove_replay.backfill.verify import Verification
+    from grove_replay.backfill.verify import JUST_SENT, Verification
     from grove_replay.backfill.verify import verify as compare
 
     result = Verification()
@@ -89,6 +89,10 @@ def verify(
             for verdict, text in _EXPLANATIONS.items()
             if result.traces[verdict] and not (repair and verdict == "incomplete")
         ]
+        if any(gap.reason == JUST_SENT for gap in incomplete):
+            notes.insert(
+                0, "What was just sent may still be in the backend's queue. Verify again in a few minutes."
+            )
         for line in abridged(lines) + notes:
             say(line)
         if result.earlier:
