@@ -19,7 +19,7 @@ _BAR = r"(?:\||│|┃|║)"
 _TAB = r"(?:\t|\\+t)"
 _UNPADDED = rf"""(?:\\*")?(?:[,|]|{_TAB})(?:\\*")?"""
 _REST = r"(?:[^\r\n\\]|\\+[^rn\\])*"
-_ABOVE_A_RULE = rf" *(?:(?:{_BAR}|  ){_REST})?{NEXT_LINE}[ |:+]*(?:--|-[ :]*[|+]|├|┡|╞|╠|─)"
+_ABOVE_A_RULE = rf" *(?:(?:{_BAR}|  ){_REST})?{NEXT_LINE}[ |:+]*(?:--[- :|+]|-[ :]*[|+]|├|┡|╞|╠|─)"
 TABLE_HINT = (
     rf"""{_TELLING}{_MARKUP}(?: *{_BAR}|{_TAB}|,(?:\\*")?[^\s\\"]| *{NEWLINE})"""
     rf"|(?i:password)(?:  |(?::| \(\w+\))[* ]*{_BAR})"
