@@ -237,6 +237,7 @@ def test_a_damaged_store_stops_nothing(home):
     ("args", "message"),
     [
         (["nothing"], "No file or session is called 'nothing'"),
+        (["logs/nothing.jsonl"], "logs/nothing.jsonl does not exist"),
         (["app"], "2 sessions start with 'app'"),
         (["app-1", "--turn", 2], "There is no turn 2: the session has 1 turn."),
         (["app-1", "--turn", 0], "There is no turn 0"),

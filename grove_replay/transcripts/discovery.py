@@ -74,9 +74,8 @@ def one_session(
 
     An id that no transcript has is looked for in the `archive`.
     """
-    path = Path(name).expanduser()
-    if path.exists() or len(path.parts) > 1 or path.suffix in (".jsonl", ".json", ".zst"):
-        found = at_paths([path], known)
+    if is_path(name):
+        found = at_paths([Path(name).expanduser()], known)
         if len(selected := _selected(found.families)) > 1:
             raise UsageError(f"{name} holds {len(selected)} sessions. Name one, or use `backfill {name}`.")
         if not selected and not found.problems:
@@ -98,6 +97,12 @@ def one_session(
         )
     found.families, found.problems = _with_selected(found.families), []
     return found
+
+
+def is_path(name: str) -> bool:
+    """As opposed to a session's id."""
+    path = Path(name).expanduser()
+    return path.exists() or len(path.parts) > 1 or path.suffix in (".jsonl", ".json", ".zst")
 
 
 def _called(name: str, sessions: list[Session]) -> list[Session]:

@@ -95,6 +95,8 @@ def _with_id(start: str, found: Found) -> Found:
         if start and id.startswith(start)
     ]
     names = set(map(name_of, matches))
+    if not names and discovery.is_path(start):  # asked last, since another program's id can have a slash
+        raise UsageError(f"{start} does not exist.")
     if not names:
         raise UsageError(f"No file or session is called {start!r}. Looked in: {', '.join(found.looked_in)}")
     if len(names) > 1 and start not in names:
