@@ -84,6 +84,18 @@ def test_protobuf_decodes_to_what_the_sdk_encodes(trace):
     assert from_protobuf(trace) == by_the_sdk(trace)
 
 
+def test_every_length_around_a_step_in_a_varints_size():
+    sizes = [*range(300), *range(16_300, 16_400)]
+    spans = [
+        Span(
+            "n", "0b" * 8, "", 1, 2, {"own": "a" * size}, *[Shared({})] * 3, payloads=[("json", b"1" * size)]
+        )
+        for size in sizes
+    ]
+    trace = Trace("0a" * 16, "claude", "s", spans)
+    assert from_protobuf(trace) == by_the_sdk(trace)
+
+
 def test_values_that_only_compare_equal_keep_their_own_bytes():
     events = [SpanEvent("e", 1, {"number": value}) for value in (0, 0.0, -0.0, False)]
     span = Span("n", "0b" * 8, "", 1, 2, {}, *[Shared({})] * 3, events=events)

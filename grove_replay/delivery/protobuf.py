@@ -19,6 +19,8 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 _TABLE_SIZE = 8192
+# Larger numbers seldom repeat, and to fetch one from a table in main memory takes longer than to encode it.
+_ONE_BYTE = 0x80
 _UINT64 = 2**64 - 1
 _GZIP = 31
 # The tags and lengths around a request's resource and spans.
@@ -107,11 +109,29 @@ def _string_opening(key: bytes, size: int) -> bytes:
     return b"\x4a%b%b\x12%b\x0a%b" % (_varint[size + len(outer) + 1 + len(key)], key, outer, inner)
 
 
+def _long_opener(key: bytes) -> Callable[[int], bytes]:
+    """`_string_opening` for one key, in one step for the many texts whose lengths all take two bytes."""
+    pack, extra = Struct(f"<BH{len(key)}sBHBH").pack, len(key) + 6
+
+    def opening(size: int) -> bytes:
+        whole, outer = size + extra, size + 3
+        if size < _ONE_BYTE or whole >= 0x4000:
+            return _string_opening(key, size)
+        # Each sum moves a length's upper seven bits to the second byte, and marks the first as continued.
+        whole += (whole & 0x3F80) + 0x80
+        outer += (outer & 0x3F80) + 0x80
+        size += (size & 0x3F80) + 0x80
+        return pack(0x4A, whole, key, 0x12, outer, 0x0A, size)
+
+    return opening
+
+
 def _integer_opening(key: bytes, size: int) -> bytes:
     return b"\x4a%b%b\x12%c\x18" % (_varint[len(key) + size + 3], key, size + 1)
 
 
-_string_openings: _Table[str, _Table[int, bytes]] = _Table(
+_long_openings: _Table[str, Callable[[int], bytes]] = _Table(lambda key: _long_opener(_key(key)))
+_short_openings: _Table[str, _Table[int, bytes]] = _Table(
     lambda key: _Table(partial(_string_opening, _key(key)))
 )
 _integer_openings: _Table[str, _Table[int, bytes]] = _Table(
@@ -146,7 +166,8 @@ class ProtobufEncoding:
         self.room = MAX_REQUEST_BYTES - len(self._resource) - len(self._scope) - _FRAMING
 
     def encode(self, trace: Trace) -> Encoded:
-        varint, names, openings, integers = _varint, _names, _string_openings, _integer_openings
+        varint, names, integers = _varint, _names, _integer_openings
+        short, long = _short_openings, _long_openings
         unhex, join = bytes.fromhex, b"".join
         opening = b"\x0a\x10" + unhex(trace.trace_id) + b"\x12\x08"
         fingerprint = xxh3_128()
@@ -168,15 +189,15 @@ class ProtobufEncoding:
             for key, value in span.own.items():
                 if type(value) is str:
                     text = value.encode()
-                    parts += (openings[key][len(text)], text)
+                    size = len(text)
+                    parts += (short[key][size] if size < _ONE_BYTE else long[key](size), text)
                 elif type(value) is int and value >= 0:
-                    # Large counts seldom repeat, and would only crowd the table.
-                    number = varint[value] if value < _TABLE_SIZE else _encode_varint(value)
+                    number = varint[value] if value < _ONE_BYTE else _encode_varint(value)
                     parts += (integers[key][len(number)], number)
                 else:
                     parts.append(_attributes(0x4A, {key: value}))
             for key, text in span.payloads:
-                parts += (openings[key][len(text)], text)
+                parts += (long[key](len(text)), text)
             parts += (_shared(span.traits), identity_bytes)
             body = join(parts)
             fingerprint.update(body)

@@ -1,6 +1,7 @@
 """The one place where transcript text is withheld, masked and fitted, in that order."""
 
 import re
+from codecs import readbuffer_encode
 from functools import lru_cache
 from typing import Any
 
@@ -116,7 +117,8 @@ class Shaper:
 
     def _clean(self, text: str) -> str:
         sieve, hinted = self._sieve, None
-        if sieve and len(text) <= self.limit and not (hinted := sieve(text.encode())):
+        # Unlike `str.encode`, this leaves the UTF-8 with the string, so an encoder need not make it again.
+        if sieve and len(text) <= self.limit and not (hinted := sieve(readbuffer_encode(text)[0])):
             return text
         if "\0" in text or ";base64," in text:
             text, hinted = _without_binary(text), None
