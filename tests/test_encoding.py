@@ -96,6 +96,13 @@ def test_every_length_around_a_step_in_a_varints_size():
     assert from_protobuf(trace) == by_the_sdk(trace)
 
 
+def test_every_number_around_a_step_in_a_varints_size():
+    numbers = [step + offset for step in (0, 2**7, 2**14, 2**15, 2**21) for offset in range(-130, 130)]
+    spans = [Span("n", "0b" * 8, "", 1, 2, {"count": number}, *[Shared({})] * 3) for number in numbers]
+    trace = Trace("0a" * 16, "claude", "s", spans)
+    assert from_protobuf(trace) == by_the_sdk(trace)
+
+
 def test_values_that_only_compare_equal_keep_their_own_bytes():
     events = [SpanEvent("e", 1, {"number": value}) for value in (0, 0.0, -0.0, False)]
     span = Span("n", "0b" * 8, "", 1, 2, {}, *[Shared({})] * 3, events=events)

@@ -5,9 +5,8 @@ once and then only copied. A test holds the bytes to what the SDK's encoder make
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from struct import Struct
-from typing import TypeVar
 
 from isal import isal_zlib
 from xxhash import xxh3_128
@@ -15,12 +14,6 @@ from xxhash import xxh3_128
 from grove_replay.delivery.parcels import MAX_REQUEST_BYTES, SCOPE, Encoded
 from grove_replay.model import Shared, Span, SpanEvent, Trace, Value
 
-K = TypeVar("K")
-V = TypeVar("V")
-
-_TABLE_SIZE = 8192
-# Larger numbers seldom repeat, and to fetch one from a table in main memory takes longer than to encode it.
-_ONE_BYTE = 0x80
 _UINT64 = 2**64 - 1
 _GZIP = 31
 # The tags and lengths around a request's resource and spans.
@@ -31,40 +24,24 @@ _INTERNAL, _CLIENT = 1, 3
 # Span.kind, then .start_time_unix_nano and .end_time_unix_nano, each after its tag.
 _pack_kind_and_times = Struct("<BBBQBQ").pack
 _pack_tagged_time = Struct("<BQ").pack
+_pack_two, _pack_three = Struct("<H").pack, Struct("<HB").pack
 _pack_double = Struct("<Bd").pack
 # Span.flags, as the SDK sets them: it is known that the parent is not remote.
 _FLAGS = b"\x85\x01\x00\x01\x00\x00"
 _SUCCEEDED = b"\x7a\x00" + _FLAGS
 
 
-class _Table(dict[K, V]):
-    """A function's results by argument. A hit costs one look-up, far less than any call."""
-
-    def __init__(self, compute: Callable[[K], V]) -> None:
-        self._compute = compute
-
-    def __missing__(self, key: K) -> V:
-        value = self._compute(key)
-        if len(self) < _TABLE_SIZE:
-            self[key] = value
-        return value
-
-
-def _encode_varint(number: int) -> bytes:
+def _varint(number: int) -> bytes:
     if number < 0x80:
-        return b"%c" % number
+        return number.to_bytes()
     if number < 0x4000:
-        return b"%c%c" % (number & 0x7F | 0x80, number >> 7)
-    if number < 0x20_0000:
-        return b"%c%c%c" % (number & 0x7F | 0x80, number >> 7 & 0x7F | 0x80, number >> 14)
-    return b"%c%b" % (number & 0x7F | 0x80, _encode_varint(number >> 7))
-
-
-_varint = _Table(_encode_varint)
+        # The sum moves the upper seven bits to the second byte, and marks the first as continued.
+        return _pack_two(number + (number & 0x3F80) + 0x80)
+    return b"%c%b" % (number & 0x7F | 0x80, _varint(number >> 7))
 
 
 def _field(tag: int, payload: bytes) -> bytes:
-    return b"%c%b%b" % (tag, _varint[len(payload)], payload)
+    return b"%c%b%b" % (tag, _varint(len(payload)), payload)
 
 
 def _any_value(value: Value) -> bytes:
@@ -73,7 +50,7 @@ def _any_value(value: Value) -> bytes:
     if isinstance(value, bool):
         return b"\x10%c" % value
     if isinstance(value, int):
-        return b"\x18" + _encode_varint(value & _UINT64)
+        return b"\x18" + _varint(value & _UINT64)
     if isinstance(value, float):
         return _pack_double(0x21, value)
     return _field(0x2A, b"".join([_field(0x0A, _any_value(item)) for item in value]))
@@ -101,23 +78,26 @@ def _attributes(tag: int, attributes: Mapping[str, Value]) -> bytes:
     )
 
 
-def _string_opening(key: bytes, size: int) -> bytes:
+@lru_cache(maxsize=4096)
+def _opening(name: str, size: int) -> bytes:
     """All of a span's string attribute but its text, which is then copied only once."""
-    inner = _varint[size]
+    key, inner = _key(name), _varint(size)
     size += len(inner) + 1
-    outer = _varint[size]
-    return b"\x4a%b%b\x12%b\x0a%b" % (_varint[size + len(outer) + 1 + len(key)], key, outer, inner)
+    outer = _varint(size)
+    return b"\x4a%b%b\x12%b\x0a%b" % (_varint(size + len(outer) + 1 + len(key)), key, outer, inner)
 
 
-def _long_opener(key: bytes) -> Callable[[int], bytes]:
-    """`_string_opening` for one key, in one step for the many texts whose lengths all take two bytes."""
+@lru_cache(maxsize=1024)
+def _opener(name: str) -> Callable[[int], bytes]:
+    """`_opening` for one key. Lengths of two bytes are too many to cache, and are packed in one step."""
+    key = _key(name)
     pack, extra = Struct(f"<BH{len(key)}sBHBH").pack, len(key) + 6
 
     def opening(size: int) -> bytes:
         whole, outer = size + extra, size + 3
-        if size < _ONE_BYTE or whole >= 0x4000:
-            return _string_opening(key, size)
-        # Each sum moves a length's upper seven bits to the second byte, and marks the first as continued.
+        if size < 0x80 or whole >= 0x4000:
+            return _opening(name, size)
+        # The sums are those of `_varint`.
         whole += (whole & 0x3F80) + 0x80
         outer += (outer & 0x3F80) + 0x80
         size += (size & 0x3F80) + 0x80
@@ -126,17 +106,19 @@ def _long_opener(key: bytes) -> Callable[[int], bytes]:
     return opening
 
 
-def _integer_opening(key: bytes, size: int) -> bytes:
-    return b"\x4a%b%b\x12%c\x18" % (_varint[len(key) + size + 3], key, size + 1)
+@lru_cache(maxsize=1024)
+def _integer_writer(key: str) -> Callable[[int], bytes]:
+    """The same for a whole attribute that is a count of two or three bytes."""
+    before_two, before_three = _attribute(0x4A, key, 0x80)[:-2], _attribute(0x4A, key, 0x4000)[:-3]
 
+    def attribute(number: int) -> bytes:
+        if 0x80 <= number < 0x4000:
+            return before_two + _pack_two(number + (number & 0x3F80) + 0x80)
+        if 0x4000 <= number < 0x20_0000:
+            return before_three + _pack_three((number & 0x3FFF) + (number & 0x3F80) + 0x8080, number >> 14)
+        return _attribute(0x4A, key, number)
 
-_long_openings: _Table[str, Callable[[int], bytes]] = _Table(lambda key: _long_opener(_key(key)))
-_short_openings: _Table[str, _Table[int, bytes]] = _Table(
-    lambda key: _Table(partial(_string_opening, _key(key)))
-)
-_integer_openings: _Table[str, _Table[int, bytes]] = _Table(
-    lambda key: _Table(partial(_integer_opening, _key(key)))
-)
+    return attribute
 
 
 @lru_cache(maxsize=1024)
@@ -154,7 +136,9 @@ def _events_and_status(span: Span) -> bytes:
     return b"".join([*map(_event, span.events), _field(0x7A, status), _FLAGS])
 
 
-_names: _Table[str, bytes] = _Table(lambda name: _field(0x2A, name.encode()))
+@lru_cache(maxsize=1024)
+def _name(name: str) -> bytes:
+    return _field(0x2A, name.encode())
 
 
 class ProtobufEncoding:
@@ -166,8 +150,6 @@ class ProtobufEncoding:
         self.room = MAX_REQUEST_BYTES - len(self._resource) - len(self._scope) - _FRAMING
 
     def encode(self, trace: Trace) -> Encoded:
-        varint, names, integers = _varint, _names, _integer_openings
-        short, long = _short_openings, _long_openings
         unhex, join = bytes.fromhex, b"".join
         opening = b"\x0a\x10" + unhex(trace.trace_id) + b"\x12\x08"
         fingerprint = xxh3_128()
@@ -182,7 +164,7 @@ class ProtobufEncoding:
                 opening,
                 # 22 08 is the tag and length of `parent_span_id`.
                 unhex(f"{span.span_id}2208{span.parent_id}" if span.parent_id else span.span_id),
-                names[span.name],
+                _name(span.name),
                 _pack_kind_and_times(0x30, kind, 0x39, span.start, 0x41, span.end),
                 _SUCCEEDED if span.error is None and not span.events else _events_and_status(span),
             ]
@@ -190,26 +172,27 @@ class ProtobufEncoding:
                 if type(value) is str:
                     text = value.encode()
                     size = len(text)
-                    parts += (short[key][size] if size < _ONE_BYTE else long[key](size), text)
-                elif type(value) is int and value >= 0:
-                    number = varint[value] if value < _ONE_BYTE else _encode_varint(value)
-                    parts += (integers[key][len(number)], number)
+                    parts.append(_opening(key, size) if size < 0x80 else _opener(key)(size))
+                    parts.append(text)
+                elif type(value) is int:
+                    parts.append(_integer_writer(key)(value))
                 else:
                     parts.append(_attributes(0x4A, {key: value}))
             for key, text in span.payloads:
-                parts += (long[key](len(text)), text)
+                parts.append(_opener(key)(len(text)))
+                parts.append(text)
             parts += (_shared(span.traits), identity_bytes)
             body = join(parts)
             fingerprint.update(body)
-            chunks.append(join((b"\x12", varint[len(body) + len(label_bytes)], body, label_bytes)))
+            chunks.append(join((b"\x12", _varint(len(body) + len(label_bytes)), body, label_bytes)))
         return Encoded(chunks, fingerprint.hexdigest())
 
     def pack(self, chunks: Sequence[bytes]) -> bytes:
         """An `ExportTraceServiceRequest` that ends with the chunks, gzipped."""
         size = len(self._scope) + sum(map(len, chunks))
-        opening = b"%b\x12%b" % (self._resource, _varint[size])
+        opening = b"%b\x12%b" % (self._resource, _varint(size))
         gzip = isal_zlib.compressobj(1, wbits=_GZIP)
-        body = [gzip.compress(b"\x0a%b%b%b" % (_varint[len(opening) + size], opening, self._scope))]
+        body = [gzip.compress(b"\x0a%b%b%b" % (_varint(len(opening) + size), opening, self._scope))]
         for start in range(0, len(chunks), _CHUNKS_IN_CACHE):
             body.append(gzip.compress(b"".join(chunks[start : start + _CHUNKS_IN_CACHE])))
         return b"".join([*body, gzip.flush()])
