@@ -83,6 +83,11 @@ def _option(command: str, flags: str) -> Shape:
     return _in_context("password", command, pattern, _is_argument)
 
 
+def _after_user(separator: str) -> str:
+    """The pattern of an argument such as `user:password`."""
+    return rf"""(?:{QUOTE})?[^\s{separator}"']*{separator}([^\s"'`\\]+)"""
+
+
 def _is_argument(value: bytes) -> bool:
     return is_literal(value) and not value.startswith((b"file://", b"<", b"|"))
 
@@ -290,19 +295,17 @@ _COMMANDS = (
     _in_context(
         "password",
         "curl ",
-        rf"curl{_SAME_COMMAND} (?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =])(?:{QUOTE})?"
-        r"""[^\s:"']*:([^\s"'`\\]+)""",
+        rf"curl{_SAME_COMMAND} (?:-[a-zA-Z]*[uU] ?|--(?:proxy-)?user[ =]){_after_user(':')}",
     ),
     _in_context(
         "password",
         r" -a \S+:|--auth[ =]",
-        rf"{_WORD_START}(?:https?|xh)(?: {_SAME_COMMAND})? (?:-a |--auth[ =])(?:{QUOTE})?"
-        r"""[^\s:"']*:([^\s"'`\\]+)""",
+        rf"{_WORD_START}(?:https?|xh)(?: {_SAME_COMMAND})? (?:-a |--auth[ =]){_after_user(':')}",
     ),
     _in_context(
         "password",
         "smbclient |rpcclient ",
-        rf"(?:smb|rpc)client{_SAME_COMMAND} (?:-U ?|--user[ =])(?:{QUOTE})?" r"""[^\s%"']*%([^\s"'`\\]+)""",
+        rf"(?:smb|rpc)client{_SAME_COMMAND} (?:-U ?|--user[ =]){_after_user('%')}",
     ),
     _in_context("password", "mysql|mariadb", rf"(?:mysql|mariadb){_SAME_COMMAND} -p{_ARGUMENT}"),
     _in_context("password", "sshpass ", rf"sshpass +-p *{_ARGUMENT}"),

@@ -13,7 +13,7 @@ from grove_replay.transcripts.content import parsed
 from grove_replay.views.outline import Node
 from grove_replay.views.passages import parts_of
 from grove_replay.views.turns import MODEL_CALLS, model_of
-from grove_replay.views.words import as_typed, compact, local_time, one_line
+from grove_replay.views.words import compact, local_time, one_line, without_editor_context
 
 Kind = Literal["turn", "agent", "reply", "tool", "other"]
 
@@ -69,7 +69,7 @@ def label_of(node: Node, facts: Mapping[str, Value]) -> Label:
         elif span.parent_id:
             kind, title = "other", span.name or "span"
         else:
-            kind, title, text = "turn", local_time(span.start), as_typed(text) or span.name
+            kind, title, text = "turn", local_time(span.start), without_editor_context(text) or span.name
             trigger = str(facts.get(v.TURN_TRIGGER, ""))
             if trigger != "human":
                 notes.append(trigger)

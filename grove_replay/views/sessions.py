@@ -13,7 +13,6 @@ from grove_replay.views.rows import Row
 from grove_replay.views.tables import aligned, clipped, fitted, width_of
 from grove_replay.views.turns import Turn
 from grove_replay.views.words import (
-    as_typed,
     compact,
     counted,
     dollars,
@@ -21,6 +20,7 @@ from grove_replay.views.words import (
     local_time,
     one_line,
     short_id,
+    without_editor_context,
 )
 
 Numbered = tuple[int | None, Turn]  # a second record of a turn has no number
@@ -50,7 +50,7 @@ def summary_of(turns: list[Turn], shaper: Shaper) -> Summary:
         project=shaper.name(counting[0].project),
         start=turns[0].start,
         end=max(turn.end for turn in turns),
-        prompt=prompt and one_line(as_typed(shaper.message(prompt)).strip()),
+        prompt=prompt and one_line(without_editor_context(shaper.message(prompt)).strip()),
         total=figures.total(turns, shaper.name),
     )
 

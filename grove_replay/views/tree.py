@@ -43,8 +43,9 @@ class TreePrinter:
     def __init__(self, console: Console, *, costs: bool = False, full: bool = False) -> None:
         self._console = console
         self._width = max(min(console.width, MAX_WIDTH), MIN_WIDTH)
-        hidden = (*(() if costs else ("cost",)), *(("in", "out") if self._width < _ROOM_FOR_TOKENS else ()))
-        self._columns = {name: width for name, width in _COLUMNS.items() if name not in hidden}
+        is_wide = self._width >= _ROOM_FOR_TOKENS
+        shown = {"time": True, "in": is_wide, "out": is_wide, "cost": costs}
+        self._columns = {name: width for name, width in _COLUMNS.items() if shown[name]}
         self._full = full
         self._session = ""
 

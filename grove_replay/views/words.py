@@ -22,8 +22,8 @@ def harmless(text: str) -> str:
     return text if others.isprintable() else re.sub(_UNSAFE, "\ufffd", re.sub(_COLOURS, "", text))
 
 
-def as_typed(prompt: str) -> str:
-    """Without what an editor put before it about its open files, which would fill a title."""
+def without_editor_context(prompt: str) -> str:
+    """What an editor puts before a prompt about its open files would fill a title."""
     context = re.match(_EDITOR_CONTEXT, prompt)
     return (context and prompt[context.end() :]) or prompt
 
